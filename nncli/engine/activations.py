@@ -1,0 +1,160 @@
+"""Activation functions, each beside its derivative. All are stable for any finite z."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.errors import InputError
+
+SELU_SCALE = 1.0507009873554805
+SELU_ALPHA = 1.6732632423543772
+GELU_CUBIC = 0.044715
+GELU_GAIN = math.sqrt(2 / math.pi)
+
+
+def sigmoid(z: Array) -> Array:
+    with np.errstate(over="ignore"):  # 1 / (1 + ∞) is the 0 that is wanted
+        return 1 / (1 + np.exp(-z))
+
+
+def softplus(z: Array) -> Array:
+    result: Array = np.logaddexp(0, z)
+    return result
+
+
+def softmax(z: Array) -> Array:
+    powers: Array = np.exp(z - z.max(axis=-1, keepdims=True))
+    powers /= powers.sum(axis=-1, keepdims=True)
+    return powers
+
+
+def log_softmax(z: Array) -> Array:
+    shifted = z - z.max(axis=-1, keepdims=True)
+    # The winner's 1 stays out of the sum, so that ln(1 + tiny) keeps its digits.
+    ties = (shifted == 0).sum(axis=-1, keepdims=True, dtype=z.dtype) - 1
+    rest = np.where(shifted < 0, np.exp(shifted), 0).sum(axis=-1, keepdims=True)
+    result: Array = shifted - np.log1p(rest + ties)
+    return result
+
+
+def _elu(z: Array, alpha: float) -> Array:
+    return np.where(z > 0, z, alpha * np.expm1(np.minimum(z, 0)))
+
+
+def _elu_slope(z: Array, alpha: float) -> Array:
+    return np.where(z > 0, 1, alpha * np.exp(np.minimum(z, 0)))
+
+
+def _normal_cdf(z: Array) -> Array:
+    # numpy has no erf. erfc keeps the digits of the left tail, which 1 + erf loses.
+    tails = map(math.erfc, (z.ravel() * -math.sqrt(0.5)).tolist())
+    return np.fromiter(tails, z.dtype, z.size).reshape(z.shape) / 2
+
+
+def _gelu_slope(z: Array) -> Array:
+    slope: Array = _normal_cdf(z) + z * np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+    return slope
+
+
+def _gelu_tanh_gate(z: Array) -> Array:
+    """½(1 + tanh u), as σ(2u), which does not cancel in the left tail."""
+    return sigmoid(2 * GELU_GAIN * (z + GELU_CUBIC * z * z * z))
+
+
+def _gelu_tanh_slope(z: Array) -> Array:
+    z = np.clip(z, -1e3, 1e3)  # flat out there, and z² must not overflow
+    inner_slope = 2 * GELU_GAIN * (1 + 3 * GELU_CUBIC * z * z)
+    slope: Array = _gelu_tanh_gate(z) * (1 + z * _gelu_tanh_gate(-z) * inner_slope)
+    return slope
+
+
+class Rule(NamedTuple):
+    """f(z, parameter) and f′(z, a, parameter). A function of the whole layer has no f′."""
+
+    function: Callable[[Array, float], Array]
+    slope: Callable[[Array, Array, float], Array] | None
+    default: float | None = None
+
+
+RULES: dict[str, Rule] = {
+    # a·σ(−z) is a(1 − a) without the cancellation at saturation.
+    "sigmoid": Rule(lambda z, _: sigmoid(z), lambda z, a, _: a * sigmoid(-z)),
+    "relu": Rule(lambda z, _: np.maximum(z, 0), lambda z, a, _: (z > 0).astype(z.dtype)),
+    "tanh": Rule(lambda z, _: np.tanh(z), lambda z, a, _: 1 / np.cosh(z) ** 2),
+    "linear": Rule(lambda z, _: z, lambda z, a, _: np.ones_like(z)),
+    "softmax": Rule(lambda z, _: softmax(z), None),
+    "log_softmax": Rule(lambda z, _: log_softmax(z), None),
+    "leaky_relu": Rule(
+        lambda z, slope: np.where(z > 0, z, slope * z),
+        lambda z, a, slope: np.where(z > 0, np.ones_like(z), slope),
+        default=0.01,
+    ),
+    "elu": Rule(_elu, lambda z, a, alpha: _elu_slope(z, alpha), default=1.0),
+    "selu": Rule(
+        lambda z, _: SELU_SCALE * _elu(z, SELU_ALPHA),
+        lambda z, a, _: SELU_SCALE * _elu_slope(z, SELU_ALPHA),
+    ),
+    "gelu": Rule(lambda z, _: z * _normal_cdf(z), lambda z, a, _: _gelu_slope(z)),
+    "gelu_tanh": Rule(lambda z, _: z * _gelu_tanh_gate(z), lambda z, a, _: _gelu_tanh_slope(z)),
+    "silu": Rule(lambda z, _: z * sigmoid(z), lambda z, a, _: sigmoid(z) + a * sigmoid(-z)),
+    "softplus": Rule(lambda z, _: softplus(z), lambda z, a, _: sigmoid(z)),
+    "step": Rule(lambda z, _: (z > 0).astype(z.dtype), lambda z, a, _: np.zeros_like(z)),
+}
+
+# A sigmoid or tanh is saturated where its slope is under about 4% of the slope at 0.
+SATURATED_BEYOND = {"sigmoid": 4.6, "tanh": 2.3}
+
+
+class Activation(NamedTuple):
+    """One of `RULES` with its parameter, such as a leaky ReLU's slope."""
+
+    name: str
+    parameter: float = 0.0
+
+    def __str__(self) -> str:
+        takes_one = self.name in RULES and RULES[self.name].default is not None
+        return f"{self.name}({self.parameter!r})".replace(".0)", ")") if takes_one else self.name
+
+    def __call__(self, z: Array) -> Array:
+        return self._rule.function(z, self.parameter)
+
+    @property
+    def elementwise(self) -> bool:
+        return self.name not in ("softmax", "log_softmax")
+
+    def slope(self, z: Array, a: Array) -> Array:
+        """f′(z) of an elementwise activation. At a kink it is the left side's, as in PyTorch."""
+        assert self._rule.slope
+        return self._rule.slope(z, a, self.parameter)
+
+    def backward(self, z: Array, a: Array, d_a: Array) -> Array:
+        """∂C/∂z from ∂C/∂a."""
+        delta: Array
+        if self.name == "softmax":
+            delta = a * (d_a - (d_a * a).sum(axis=-1, keepdims=True))
+        elif self.name == "log_softmax":
+            delta = d_a - np.exp(a) * d_a.sum(axis=-1, keepdims=True)
+        else:
+            delta = d_a * self.slope(z, a)
+        return delta
+
+    def is_off(self, z: Array) -> Array:
+        """Where a ReLU passes nothing on."""
+        return (z <= 0) & (self.name == "relu")
+
+    def is_saturated(self, z: Array) -> Array:
+        """Where a sigmoid or tanh is nearly flat."""
+        return np.abs(z) > SATURATED_BEYOND.get(self.name, math.inf)
+
+    @property
+    def _rule(self) -> Rule:
+        if self == UNKNOWN:
+            raise InputError("the network's activations are not known")
+        return RULES[self.name]
+
+
+LINEAR = Activation("linear")
+UNKNOWN = Activation("unknown")  # a file of weights alone does not say

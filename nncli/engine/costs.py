@@ -1,0 +1,122 @@
+"""Costs: each as its terms, one per output, beside their derivative."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.activations import log_softmax, sigmoid, softmax, softplus
+from nncli.engine.forward import Trace
+from nncli.engine.network import Network
+from nncli.engine.noise import settle_difference
+from nncli.errors import InputError, unknown
+
+
+class Cost(NamedTuple):
+    """A cost as a function of (values, targets). One row's cost is the sum of its terms."""
+
+    name: str
+    term: Callable[[Array, Array], Array]
+    slope: Callable[[Array, Array], Array]
+    # What `values` are. From the last z, a cross-entropy stays finite at saturation.
+    reads: Literal["output", "z"] = "output"
+
+    def values(self, trace: Trace) -> Array:
+        return trace.z[-1] if self.reads == "z" else trace.output
+
+    @np.errstate(all="ignore")
+    def terms(self, trace: Trace, targets: Array) -> Array:
+        return self.term(self.values(trace), targets)
+
+    def mean(self, trace: Trace, targets: Array) -> float:
+        return float(self.terms(trace, targets).sum() / len(targets))
+
+
+def _error(a: Array, y: Array) -> Array:
+    return settle_difference(a, y) if a.dtype == np.float64 else a - y
+
+
+def _weighted(y: Array, values: Array) -> Array:
+    """y·values, where a y of 0 silences even an infinite value."""
+    return np.where(y == 0, 0, y * values)
+
+
+def _softmax_error(z: Array, y: Array) -> Array:
+    error: Array = softmax(z) * y.sum(axis=-1, keepdims=True) - y
+    return error
+
+
+COSTS = {
+    cost.name: cost
+    for cost in (
+        Cost("half_sse", lambda a, y: _error(a, y) ** 2 / 2, _error),
+        Cost("sse", lambda a, y: _error(a, y) ** 2, lambda a, y: 2 * _error(a, y)),
+        Cost(
+            "mse",
+            lambda a, y: _error(a, y) ** 2 / y.shape[-1],
+            lambda a, y: 2 * _error(a, y) / y.shape[-1],
+        ),
+        Cost(
+            "mae",
+            lambda a, y: np.abs(_error(a, y)) / y.shape[-1],
+            lambda a, y: np.sign(_error(a, y)) / y.shape[-1],
+        ),
+        Cost(
+            "binary_cross_entropy",
+            lambda a, y: -_weighted(y, np.log(a)) - _weighted(1 - y, np.log1p(-a)),
+            lambda a, y: _weighted(1 - y, 1 / (1 - a)) - _weighted(y, 1 / a),
+        ),
+        Cost(
+            "cross_entropy",
+            lambda a, y: -_weighted(y, np.log(a)),
+            lambda a, y: -_weighted(y, 1 / a),
+        ),
+    )
+}
+SIGMOID_CROSS_ENTROPY = Cost(
+    "binary_cross_entropy",
+    lambda z, y: y * softplus(-z) + (1 - y) * softplus(z),
+    lambda z, y: (1 - y) * sigmoid(z) - y * sigmoid(-z),
+    reads="z",
+)
+SOFTMAX_CROSS_ENTROPY = Cost(
+    "cross_entropy", lambda z, y: -y * log_softmax(z), _softmax_error, reads="z"
+)
+# Cross-entropy after an output scaling, by what the last activation makes of the outputs.
+_SCALED_CROSS_ENTROPY = {
+    "softmax": COSTS["cross_entropy"],
+    "log_softmax": Cost("cross_entropy", lambda a, y: -y * a, lambda a, y: -y),
+    "linear": SOFTMAX_CROSS_ENTROPY._replace(reads="output"),
+}
+
+
+def choose_cost(network: Network, name: str | None = None, classes: bool = False) -> Cost:
+    """The cost called `name`, else the file's, else the usual one for this network.
+
+    `classes` says that the targets came from class labels.
+    """
+    name = name or network.cost or _usual_cost(network, classes)
+    last = network.layers[-1].activation.name
+    if name not in COSTS:
+        raise unknown("cost", name, COSTS)
+    if name == "binary_cross_entropy" and last == "sigmoid" and not network.output_scaling:
+        return SIGMOID_CROSS_ENTROPY
+    if name != "cross_entropy":
+        return COSTS[name]
+    if last not in _SCALED_CROSS_ENTROPY or network.outputs == 1:
+        raise InputError(
+            "cross_entropy needs two or more softmax, log_softmax or linear outputs, "
+            f"and this network has {network.outputs} {last}",
+            "For sigmoid outputs use binary_cross_entropy; for any others, half_sse.",
+        )
+    return _SCALED_CROSS_ENTROPY[last] if network.output_scaling else SOFTMAX_CROSS_ENTROPY
+
+
+def _usual_cost(network: Network, classes: bool) -> str:
+    last = network.layers[-1].activation.name
+    if last in ("softmax", "log_softmax") or (last == "linear" and classes and network.outputs > 1):
+        return "cross_entropy"
+    if last == "sigmoid" and network.given_as_theta:
+        return "binary_cross_entropy"
+    return "half_sse"

@@ -1,0 +1,55 @@
+"""Elementwise steps before the first layer or after the last."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.noise import settle
+
+# In the order in which one scaling of the network file applies them. `min` is a lower bound.
+OPERATIONS: dict[str, np.ufunc] = {
+    "min": np.maximum,
+    "max": np.minimum,
+    "subtract": np.subtract,
+    "divide": np.divide,
+    "multiply": np.multiply,
+    "add": np.add,
+}
+
+
+class Step(NamedTuple):
+    """One of `OPERATIONS`. The operand is one number (0-d) or one per value (1-d)."""
+
+    operation: str
+    operand: Array
+
+    def __call__(self, x: Array) -> Array:
+        result: Array = OPERATIONS[self.operation](x, self.operand.astype(x.dtype, copy=False))
+        return result
+
+
+Scaling = tuple[Step, ...]
+
+
+def scale(scaling: Scaling, x: Array, careful: bool = False) -> Array:
+    for step in scaling:
+        result = step(x)
+        if careful:
+            adds = step.operation in ("add", "subtract")
+            result = settle(result, np.abs(result) + adds * np.abs(step.operand))
+        x = result
+    return x
+
+
+def scaling_slope(scaling: Scaling, x: Array) -> Array:
+    """The derivative of `scale` at x: zero where a value was clipped."""
+    slope = np.ones_like(x)
+    for step in scaling:
+        result = step(x)
+        if step.operation in ("min", "max"):
+            slope = slope * (result == x)
+        elif step.operation in ("divide", "multiply"):
+            slope = step(slope)
+        x = result
+    return slope

@@ -1,0 +1,103 @@
+"""Files opened with clear errors, and written whole or not at all."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from nncli.errors import InputError, at
+from nncli.files.limits import Limit
+
+
+def require_file(path: Path, limit: Limit | None = None) -> None:
+    """Refuse a path that is missing, no regular file, empty or past `limit`."""
+    with reading(path):
+        if not path.exists():
+            raise InputError("there is no such file", "Check the name and the folder.")
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            kind = "a folder" if path.is_dir() else "a device or a pipe"
+            raise InputError(f"this is {kind}, not a file", "Name a file.")
+        if status.st_size == 0:
+            raise InputError("the file is empty", "Check that it was saved or copied whole.")
+        if limit:
+            limit.check(status.st_size)
+
+
+def read_bytes(path: Path, limit: Limit) -> bytes:
+    require_file(path, limit)
+    with reading(path):
+        return path.read_bytes()
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name `path` in the errors raised inside, the system's included."""
+    with at(path):
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"it cannot be read: {error.strerror or error}") from error
+
+
+@contextmanager
+def parsing(path: Path, kind: str) -> Iterator[None]:
+    """As `reading`, around a library that may raise anything at a damaged file."""
+    with at(path):
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
+            detail = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+            raise InputError(
+                f"it cannot be read as {kind} ({detail})",
+                "It may be cut short, damaged or of another format. Save or copy it again.",
+            ) from error
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """A stream whose bytes become `path` only if the block finishes."""
+    target = Path(os.path.realpath(path))  # write through a link, not over it
+    draft = target.with_name(f".nncli-{os.urandom(6).hex()}.tmp")
+    try:
+        if path.exists() and not path.is_file():  # a device such as /dev/null is not replaced
+            with path.open("wb") as stream:
+                yield stream
+            return
+        try:
+            with draft.open("xb") as stream:
+                if target.exists():
+                    draft.chmod(stat.S_IMODE(target.stat().st_mode))
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise _unwritable(path, error.strerror or str(error)) from error
+
+
+def require_writable(path: Path) -> None:
+    """Refuse, before any work, a destination that `writing` would fail on."""
+    folder = Path(os.path.realpath(path)).parent
+    if path.is_dir():
+        raise _unwritable(path, "it is a folder")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise _unwritable(path, "it is read-only")
+    if not path.exists() or path.is_file():
+        from tempfile import TemporaryFile
+
+        try:
+            TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise _unwritable(path, error.strerror or str(error)) from error
+
+
+def _unwritable(path: Path, reason: str) -> InputError:
+    fix = "Choose a name in a folder that exists, has room and is yours to write in."
+    return InputError(f"it cannot be written: {reason}", fix, path)

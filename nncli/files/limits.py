@@ -1,0 +1,25 @@
+"""What nncli refuses to read: far above real use, and checked before the work is done."""
+
+from typing import NamedTuple
+
+from nncli.errors import InputError
+
+
+class Limit(NamedTuple):
+    most: int
+    what: str
+    fix: str = ""
+
+    def check(self, amount: int) -> None:
+        if amount > self.most:
+            raise InputError(f"this is past the limit of {self.most:,} {self.what}", self.fix)
+
+
+_USE_A_FILE = "Keep large arrays in files beside it, as in `weights: w1.npy`."
+
+TEXT_BYTES = Limit(256 * 2**20, "bytes in a text file", _USE_A_FILE)
+MODEL_BYTES = Limit(2 * 2**30, "bytes in a model or array file, once unpacked")
+NESTING = Limit(32, "levels of nesting", "A network file needs five. Look for unclosed brackets.")
+ALIAS_VALUES = Limit(20_000_000, "values repeated through YAML aliases", _USE_A_FILE)
+PARAMETERS = Limit(250_000_000, "parameters in a network")
+LAYERS = Limit(10_000, "layers in a network")

@@ -1,0 +1,51 @@
+"""Names of activations, costs and notations, in the spellings that people use."""
+
+import re
+from collections.abc import Collection
+
+from nncli.engine.activations import RULES, Activation
+from nncli.errors import InputError, quoted, unknown
+from nncli.files.numbers import parse_number
+
+NOTATIONS = ("matrix", "theta", "layerwise")
+
+_OTHER_NAMES = {
+    "logistic": "sigmoid",
+    "logsig": "sigmoid",
+    "σ": "sigmoid",
+    "tansig": "tanh",
+    "purelin": "linear",
+    "identity": "linear",
+    "none": "linear",
+    "poslin": "relu",
+    "lrelu": "leaky_relu",
+    "swish": "silu",
+    "heaviside": "step",
+}
+
+
+def _letters(name: str) -> str:
+    """`Leaky-ReLU`, `leaky_relu` and `LeakyReLU` are one name."""
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
+def parse_choice(text: str, kind: str, choices: Collection[str]) -> str:
+    """The one of `choices` that `text` spells."""
+    for choice in choices:
+        if _letters(choice) == _letters(text):
+            return choice
+    raise unknown(kind, text, choices)
+
+
+def parse_activation(text: str) -> Activation:
+    """`sigmoid`, `ReLU`, `leaky_relu(0.2)`."""
+    word, bracket, argument = text.strip().partition("(")
+    name = _OTHER_NAMES.get(_letters(word)) or parse_choice(word, "activation", RULES)
+    if bracket and not argument.endswith(")"):
+        raise InputError(f"{quoted(text)} lacks its closing bracket", "Write leaky_relu(0.1).")
+    default = RULES[name].default
+    if not argument[:-1].strip():
+        return Activation(name, default or 0.0)
+    if default is None:
+        raise InputError(f"{name} takes no argument", f"Write just `{name}`.")
+    return Activation(name, parse_number(argument[:-1]))
