@@ -17,7 +17,8 @@ GELU_GAIN = math.sqrt(2 / math.pi)
 
 def sigmoid(z: Array) -> Array:
     with np.errstate(over="ignore"):  # 1 / (1 + ∞) is the 0 that is wanted
-        return 1 / (1 + np.exp(-z))
+        result: Array = 1 / (1 + np.exp(-z))
+    return result
 
 
 def softplus(z: Array) -> Array:
