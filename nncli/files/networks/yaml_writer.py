@@ -1,0 +1,205 @@
+"""A network as YAML that reads like a hand-written file and loses no bit."""
+
+import hashlib
+import io
+import os
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.activations import UNKNOWN
+from nncli.engine.network import Example, Image, Layer, Network
+from nncli.engine.scaling import OPERATIONS, Scaling, Step
+from nncli.errors import InputError
+from nncli.files.disk import writing
+
+MOST_INLINE = 400  # numbers in one array; a larger one goes to the file of arrays
+_WIDTH = 100
+_RETYPED = {"y", "n", "yes", "no", "true", "false", "on", "off", "null", "nan", "inf"}
+
+
+def write(network: Network, path: Path) -> list[Path]:
+    """Write `path`, and beside it a file of the large arrays if there are any."""
+    store = _Store()
+    lines = list(_lines(network, store, path))
+    written = [path]
+    if store.arrays:
+        # Named by its content, so that no other YAML file's arrays are ever replaced, and
+        # written first, so that `path` never names arrays that are not there.
+        data = store.packed()
+        stem = re.sub(r"[^\w-]+", "_", path.stem)[:100]
+        beside = path.with_name(f"{stem}.{hashlib.sha256(data).hexdigest()[:12]}.npz")
+        with writing(beside) as stream:
+            stream.write(data)
+        lines = [line.replace(store.MARK, beside.name) for line in lines]
+        written.append(beside)
+    with writing(path) as stream:
+        stream.write("".join(f"{line}\n" for line in lines).encode())
+    return written
+
+
+class _Store:
+    """Spells out small arrays, and collects the large ones for one .npz file."""
+
+    MARK = "\0"  # stands for that file until its name is known; no text of ours can hold it
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, Array] = {}
+
+    def entry(self, indent: str, key: str, array: Array, owner: str) -> Iterator[str]:
+        if not np.isfinite(array).all():
+            raise InputError(f"`{key}` of {owner} is not finite, so the network cannot be saved")
+        if array.size > MOST_INLINE:
+            self.arrays[f"{owner}.{key}"] = array
+            yield f"{indent}{key}: {self.MARK}#{owner}.{key}"
+        else:
+            yield from _inline(indent, key, array)
+
+    def packed(self) -> bytes:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for name, array in self.arrays.items():
+                with np.errstate(over="ignore"):
+                    single = np.ascontiguousarray(array, np.float32)
+                smallest = single if np.array_equal(single, array) else np.ascontiguousarray(array)
+                # A bare ZipInfo has a fixed date, so the same arrays give the same bytes.
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                    np.save(member, smallest)
+        return buffer.getvalue()
+
+
+def _lines(network: Network, store: _Store, path: Path) -> Iterator[str]:
+    for note in network.notes:
+        yield "# " + "".join(letter if letter.isprintable() else " " for letter in note)
+    if network.name:
+        yield f"name: {_text(network.name)}"
+    if network.input_names:
+        yield from _flow("inputs: ", map(_text, network.input_names))
+    else:
+        yield f"inputs: {network.inputs}"
+    if network.output_names:
+        yield from _flow("outputs: ", map(_text, network.output_names))
+    if network.cost:
+        yield f"cost: {network.cost}"
+    if network.notation:
+        yield f"notation: {network.notation}"
+    if network.image and not network.image.assumed:
+        yield f"image: {_image(network.image)}"
+    yield from _scaling("input_scaling", network.input_scaling, store)
+    yield "layers:"
+    for number, layer in enumerate(network.layers, 1):
+        yield from _layer(layer, f"layer{number}", store)
+    yield from _scaling("output_scaling", network.output_scaling, store)
+    if example := list(_example(network.example, path)):
+        yield "example:"
+        yield from example
+
+
+def _layer(layer: Layer, owner: str, store: _Store) -> Iterator[str]:
+    if layer.activation == UNKNOWN:
+        raise InputError("the network's activations are not known", "Name them with --activation.")
+    yield f"  - size: {layer.size}"
+    yield f"    activation: {layer.activation}"
+    if not layer.has_weights:
+        return
+    if layer.form == "theta" and layer.biases is not None:
+        yield from store.entry("    ", "theta", np.c_[layer.biases, layer.weights], owner)
+        return
+    if layer.form == "kernel":
+        yield from store.entry("    ", "kernel", layer.weights.T, owner)
+    else:
+        yield from store.entry("    ", "weights", layer.weights, owner)
+    if layer.biases is not None:
+        yield from store.entry("    ", "biases", layer.biases, owner)
+
+
+def _scaling(key: str, scaling: Scaling, store: _Store) -> Iterator[str]:
+    """One mapping where the steps come in its fixed order, else a list of mappings."""
+    rank = list(OPERATIONS).index
+    groups: list[list[Step]] = []
+    for step in scaling:
+        if not groups or rank(step.operation) <= rank(groups[-1][-1].operation):
+            groups.append([])
+        groups[-1].append(step)
+    if groups:
+        yield f"{key}:"
+    indent = "  " if len(groups) == 1 else "    "
+    for number, group in enumerate(groups, 1):
+        lines = [line for step in group for line in store.entry(indent, *step, f"{key}{number}")]
+        yield lines[0] if len(groups) == 1 else f"  - {lines[0].lstrip()}"
+        yield from lines[1:]
+
+
+def _image(image: Image) -> str:
+    order = ", order: column" if image.order == "column" else ""
+    prepare = f", prepare: {image.prepare}" if image.prepare else ""
+    return f"{{size: [{image.size[0]}, {image.size[1]}]{order}{prepare}}}"
+
+
+def _example(example: Example, path: Path) -> Iterator[str]:
+    for key, value in (("input", example.input), ("target", example.target)):
+        if isinstance(value, str):
+            yield f"  {key}: {_text(_seen_from(path.parent, value))}"
+        elif value is not None:
+            yield from _inline("  ", key, value[0] if len(value) == 1 else value)
+    if example.lr is not None:
+        yield f"  lr: {_number(example.lr)}"
+    if example.freeze_biases:
+        yield "  freeze_biases: true"
+
+
+def _seen_from(folder: Path, file: str) -> str:
+    target = Path(file).parent.resolve() / Path(file).name
+    same_drive = target.drive == folder.resolve().drive
+    return Path(os.path.relpath(target, folder.resolve()) if same_drive else target).as_posix()
+
+
+def _inline(indent: str, key: str, array: Array) -> Iterator[str]:
+    if array.ndim == 0:
+        yield f"{indent}{key}: {_number(float(array))}"
+    elif array.ndim == 1:
+        yield from _flow(f"{indent}{key}: ", map(_number, array.tolist()))
+    else:
+        yield f"{indent}{key}:"
+        for row in array.tolist():
+            yield from _flow(f"{indent}  - ", map(_number, row))
+
+
+def _flow(start: str, items: Iterable[str]) -> Iterator[str]:
+    """`start[a, b, c]`, wrapped between items."""
+    first, *rest = items
+    line = f"{start}[{first}"
+    for item in rest:
+        if len(line) + len(item) + 3 > _WIDTH:
+            yield f"{line},"
+            line = " " * (len(start) + 1) + item
+        else:
+            line += f", {item}"
+    yield f"{line}]"
+
+
+def _number(value: float) -> str:
+    """The shortest text that reads back as the same float, under YAML 1.1's rules too."""
+    text = repr(float(value))
+    if "e" in text:
+        return text if "." in text else text.replace("e", ".0e")
+    return text if text == "-0.0" else text.removesuffix(".0")
+
+
+def _text(text: str) -> str:
+    """Plain where every YAML reader keeps it as this text, else in double quotes."""
+    if re.fullmatch(r"[A-Za-z_][\w./()-]*( [\w./()-]+)*", text) and text.lower() not in _RETYPED:
+        return text
+    escaped = (
+        f"\\{letter}" if letter in '"\\' else letter if letter.isprintable() else _code(letter)
+        for letter in text
+    )
+    return f'"{"".join(escaped)}"'
+
+
+def _code(letter: str) -> str:
+    return f"\\u{ord(letter):04x}" if ord(letter) <= 0xFFFF else f"\\U{ord(letter):08x}"
