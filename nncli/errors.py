@@ -40,6 +40,17 @@ def at(file: Place, line: int | None = None) -> Iterator[None]:
 
 
 @contextmanager
+def on_line(line: int) -> Iterator[None]:
+    """Give a line to the errors raised inside that have no place yet."""
+    try:
+        yield
+    except InputError as error:
+        if error.file is None and error.line is None:
+            error.line = line
+        raise
+
+
+@contextmanager
 def needs(package: str, extra: str, purpose: str) -> Iterator[None]:
     """Wrap the import of an optional package, so that its absence says how to install it."""
     try:

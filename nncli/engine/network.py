@@ -69,9 +69,11 @@ class Example(NamedTuple):
     """What the network's file offers when the command line gives no input."""
 
     input: Array | str | None = None  # (rows, inputs), or the path of a data file
-    target: Array | None = None  # (rows, outputs)
+    target: Array | str | None = None  # (rows, outputs), or the name of an output
     lr: float | None = None
     freeze_biases: bool = False
+    input_line: int | None = None  # in the file. Lengths are checked on use, not on reading.
+    target_line: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,7 +59,7 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[BinaryIO]:
+def writing(path: Path, sync: bool = True) -> Iterator[BinaryIO]:
     """A stream whose bytes become `path` only if the block finishes."""
     target = Path(os.path.realpath(path))  # write through a link, not over it
     draft = target.with_name(f".nncli-{os.urandom(6).hex()}.tmp")
@@ -74,7 +74,8 @@ def writing(path: Path) -> Iterator[BinaryIO]:
                     draft.chmod(stat.S_IMODE(target.stat().st_mode))
                 yield stream
                 stream.flush()
-                os.fsync(stream.fileno())
+                if sync:
+                    os.fsync(stream.fileno())
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

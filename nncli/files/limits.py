@@ -12,7 +12,11 @@ class Limit(NamedTuple):
 
     def check(self, amount: int) -> None:
         if amount > self.most:
-            raise InputError(f"this is past the limit of {self.most:,} {self.what}", self.fix)
+            raise self.error()
+
+    def error(self, line: int | None = None) -> InputError:
+        cause = f"this is past the limit of {self.most:,} {self.what}"
+        return InputError(cause, self.fix, line=line)
 
 
 _USE_A_FILE = "Keep large arrays in files beside it, as in `weights: w1.npy`."

@@ -15,6 +15,12 @@ _DECIMAL_COMMA = r"[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?"
 _BRACKETS = {"[": "]", "(": ")", "{": "}"}
 
 
+def names_a_file(text: str) -> bool:
+    """`w1.csv`, `ex3.mat#X` and `train-images-idx3-ubyte` do; `1.e5` and `1,2,x` do not."""
+    ending = r"(\.(?![eEf]\d*$|nan$|inf$)[a-z][a-z0-9]*(#.*)?|-ubyte)$"
+    return bool(re.search(ending, text[-500:], re.IGNORECASE))
+
+
 def parse_number(text: str) -> float:
     """One finite number: `-0.5`, `−0.5`, `1e-3` or `1/3`."""
     plain = text.translate(_LOOK_ALIKES).strip()

@@ -1,0 +1,23 @@
+"""The `nncli` command."""
+
+import gc
+import io
+import sys
+
+
+def main() -> None:
+    # Imports make many objects and no garbage; collecting among them is a tenth of a short run.
+    gc.set_threshold(200_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+    from nncli.cli import run
+
+    code = run(sys.argv[1:])
+    gc.freeze()  # nor is there any need to collect on the way out
+    sys.exit(code)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+from typing import Annotated
+
+from nncli.cli.options import (
+    Data,
+    Display,
+    Input,
+    LayerNumber,
+    Loading,
+    OptionalNetwork,
+    Output,
+    option,
+)
+
+
+def explain(
+    *,
+    network: OptionalNetwork = None,
+    given: Input,
+    neuron: Annotated[
+        int | None,
+        option("--neuron -n", "N", "The neuron, from 1: of every layer, unless --layer is given."),
+    ] = None,
+    layer: LayerNumber = None,
+    name: Annotated[str | None, option("--name", "NAME", "The output neuron of this name.")] = None,
+    display: Display,
+    output: Output,
+    loading: Loading,
+    data: Data,
+) -> None:
+    """Work out one neuron, step by step.
+
+    \b
+    Example:
+      nncli explain config.yaml --input 1,2,3 --neuron 2
+    """
+    from nncli.cli.last_run import remember, resume
+    from nncli.cli.output import emit
+    from nncli.results.case import open_case
+    from nncli.results.explain import Explain
+
+    request = resume(network, given, loading, data)
+    emit(Explain(open_case(request), display.view(), neuron, layer, name), output)
+    remember(request)

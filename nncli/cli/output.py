@@ -1,0 +1,77 @@
+"""Where a result goes and in which format, without ever writing over a user's work."""
+
+import io
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from nncli.cli.console import say, tell
+from nncli.cli.options import Output
+from nncli.errors import InputError, at, listed
+from nncli.files.disk import require_writable, writing
+from nncli.files.networks import READERS, load_network
+from nncli.files.spelling import parse_choice
+from nncli.results.formats import as_json, as_terminal
+from nncli.results.result import Result
+
+FORMATS = ("terminal", "json")
+SUFFIXES = {".txt": "terminal", ".json": "json"}
+
+
+def emit(result: Result, output: Output) -> None:
+    name = _format(output)
+    if output.file is None:
+        say(_render(result, name, to_file=False))
+        return
+    guard(output.file, result.case.files, output.force)
+    text = _render(result, name, to_file=True)
+    with writing(output.file) as stream:
+        stream.write(text.encode())
+    tell(f"Wrote {output.file}")
+
+
+def guard(destination: Path, read: Iterable[str], force: bool) -> None:
+    """Refuse a destination that cannot be written, or that holds a network or an input."""
+    require_writable(destination)
+    if force or not destination.is_file():
+        return
+    fix = "Choose another name, or add --force to overwrite it."
+    if any(os.path.exists(file) and destination.samefile(file) for file in read):  # noqa: PTH110
+        raise InputError("this command reads the file that it would overwrite", fix, destination)
+    if _holds_a_network(destination):
+        raise InputError("this network file exists already", fix, destination)
+
+
+def _holds_a_network(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in READERS and suffix != ".json":
+        return True
+    with path.open("rb") as stream:
+        if stream.read(12) == b'{\n  "source"':  # an earlier result, perhaps a long one
+            return False
+    try:
+        load_network(path)
+    except InputError:
+        return False
+    return True
+
+
+def _format(output: Output) -> str:
+    if output.format:
+        with at("--format"):
+            return parse_choice(output.format, "format", FORMATS)
+    if output.file is None:
+        return "terminal"
+    if output.file.suffix.lower() not in SUFFIXES:
+        fix = f"End it in one of {listed(SUFFIXES)}, or add --format."
+        raise InputError("its suffix names no format", fix, output.file)
+    return SUFFIXES[output.file.suffix.lower()]
+
+
+def _render(result: Result, name: str, to_file: bool) -> str:
+    if name == "json":
+        return as_json(result)
+    from rich.console import Console
+
+    console = Console(file=io.StringIO(), color_system=None) if to_file else Console()
+    return as_terminal(result, console)

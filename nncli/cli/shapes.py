@@ -1,0 +1,18 @@
+from nncli.cli.options import Display, Loading, OptionalNetwork, Output
+
+
+def shapes(
+    *, network: OptionalNetwork = None, display: Display, output: Output, loading: Loading
+) -> None:
+    """Show layer sizes, matrix shapes and parameter counts.
+
+    \b
+    Example:
+      nncli shapes config.yaml --notation theta
+    """
+    from nncli.cli.last_run import resume
+    from nncli.cli.output import emit
+    from nncli.results.case import open_network
+    from nncli.results.shapes import Shapes
+
+    emit(Shapes(open_network(resume(network, loading)), display.view()), output)

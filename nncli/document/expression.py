@@ -1,0 +1,189 @@
+"""A small expression tree. A formula and its substitution are two readings of one tree."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from typing import NamedTuple
+
+
+class Symbol(NamedTuple):
+    """w₂₁⁽⁰⁾ is Symbol("w", (2, 1), layer=0)."""
+
+    name: str
+    indices: tuple[int | str, ...] = ()
+    layer: int | None = None
+
+
+class Value(NamedTuple):
+    """A number as computed, and what the formula calls it. Renderers never meet one."""
+
+    value: float | Decimal
+    symbol: "Expression | None" = None
+    exact: bool = True  # false for σ(40), which is 1 only to float64
+
+
+class Number(NamedTuple):
+    """A number as printed, trailing zeros and all."""
+
+    decimal: Decimal
+    rounded: bool = False
+
+
+class Sum(NamedTuple):
+    terms: "tuple[Expression, ...]"
+
+
+class Negative(NamedTuple):
+    operand: "Expression"
+
+
+class Product(NamedTuple):
+    factors: "tuple[Expression, ...]"
+    elementwise: bool = False  # ⊙
+
+
+class Quotient(NamedTuple):
+    top: "Expression"
+    bottom: "Expression"
+
+
+class Power(NamedTuple):
+    base: "Expression"
+    exponent: "Expression"
+
+
+class Partial(NamedTuple):
+    """∂of/∂by."""
+
+    of: Symbol
+    by: Symbol
+
+
+class Call(NamedTuple):
+    """σ(1.9). `meaning` is what a calculator is to do for a function that it has no key for."""
+
+    function: Symbol
+    arguments: "tuple[Expression, ...]"
+    meaning: "Expression | None" = None
+
+
+class Others(NamedTuple):
+    """The terms of a long sum that are not shown: `779 others: 1.204`."""
+
+    terms: int
+    total: "Expression | None"
+
+
+class Vector(NamedTuple):
+    items: "tuple[Expression, ...]"
+    hidden: int = 0  # further items that are not shown
+
+
+class Matrix(NamedTuple):
+    rows: tuple[Vector, ...]
+
+
+Leaf = Symbol | Value | Number | Partial
+Expression = Leaf | Sum | Negative | Product | Quotient | Power | Call | Others | Vector | Matrix
+
+
+class Equation(NamedTuple):
+    """Rounded steps, with `=` or `≈` between each two. One step is just an expression."""
+
+    steps: tuple[Expression, ...]
+    relations: tuple[str, ...] = ()
+
+    @property
+    def is_worked(self) -> bool:
+        """Whether it ends in a result, as a formula does not."""
+        last = self.steps[-1]
+        first = last.items[0] if isinstance(last, Vector) else last
+        return bool(self.relations) and isinstance(first, Number)
+
+
+E = Symbol("e")
+PI = Symbol("π")
+DOTS = Symbol("…")
+TRANSPOSE = Symbol("T")  # as an exponent
+
+
+def constant(number: int | str) -> Number:
+    return Number(Decimal(number))
+
+
+ZERO, HALF, ONE, TWO = constant(0), constant("0.5"), constant(1), constant(2)
+
+
+def add(*terms: Expression) -> Expression:
+    return terms[0] if len(terms) == 1 else Sum(terms)
+
+
+def subtract(left: Expression, right: Expression) -> Expression:
+    return Sum((left, Negative(right)))
+
+
+def multiply(*factors: Expression) -> Expression:
+    return factors[0] if len(factors) == 1 else Product(factors)
+
+
+def call(function: str, *arguments: Expression) -> Call:
+    return Call(Symbol(function), arguments)
+
+
+def exp(exponent: Expression) -> Expression:
+    return Power(E, exponent)
+
+
+def rebuild(node: Expression, change: Callable[[Expression], Expression]) -> Expression:
+    """`node` with each of its children changed."""
+    match node:
+        case Sum(terms):
+            return Sum(tuple(map(change, terms)))
+        case Product(factors, elementwise):
+            return Product(tuple(map(change, factors)), elementwise)
+        case Negative(operand):
+            return Negative(change(operand))
+        case Quotient(top, bottom):
+            return Quotient(change(top), change(bottom))
+        case Power(base, exponent):
+            return Power(change(base), change(exponent))
+        case Call(function, arguments, meaning):
+            return Call(function, tuple(map(change, arguments)), meaning and change(meaning))
+        case Others(terms, total):
+            return Others(terms, total and change(total))
+        case Vector(items, hidden):
+            return Vector(tuple(map(change, items)), hidden)
+        case Matrix(rows):
+            return Matrix(tuple(Vector(tuple(map(change, row.items))) for row in rows))
+    return node
+
+
+def leaves(node: Expression) -> list[Leaf]:
+    """The leaves that are printed, so none from a call's meaning."""
+    found: list[Leaf] = []
+
+    def visit(child: Expression) -> Expression:
+        if isinstance(child, Leaf):
+            found.append(child)
+        else:
+            rebuild(child._replace(meaning=None) if isinstance(child, Call) else child, visit)
+        return child
+
+    visit(node)
+    return found
+
+
+def formula(node: Expression) -> Expression:
+    """The reading of a tree with symbols in place of values."""
+    match node:
+        case Value(symbol=symbol) if symbol:
+            return symbol
+        case Others(terms):
+            return Others(terms, None)
+    return rebuild(node, formula)
+
+
+def substitute(node: Expression, symbol: Symbol, replacement: Expression) -> Expression:
+    """`node` with `replacement` wherever it has the value called `symbol`."""
+    if isinstance(node, Value) and node.symbol == symbol:
+        return replacement
+    return rebuild(node, lambda child: substitute(child, symbol, replacement))

@@ -1,0 +1,111 @@
+"""The blocks of a report. Every string in them is plain text, whoever wrote it."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from nncli.document.expression import Equation
+
+Tone = Literal["plain", "strong", "quiet", "good", "bad", "notice"]
+
+
+class Toned(NamedTuple):
+    content: str | Equation
+    tone: Tone
+
+
+Inline = str | Toned | Equation
+Line = list[Inline]  # its parts follow each other with no space added
+GAP = "   "  # between the separate statements of one line
+
+
+class Bar(NamedTuple):
+    """A length from −1 to 1. Signed bars grow either way from an axis in the middle."""
+
+    length: float
+    signed: bool = False
+
+
+Cell = Line | Bar
+
+
+class Title(NamedTuple):
+    """The first line: the network and the input, and where they came from."""
+
+    line: Line
+
+
+class Heading(NamedTuple):
+    text: str
+    detail: Line | None = None
+
+
+class Paragraph(NamedTuple):
+    line: Line
+    tone: Tone = "plain"
+
+
+class Command(NamedTuple):
+    """A shell command to copy. It is never wrapped."""
+
+    text: str
+
+
+class Working(NamedTuple):
+    """An equation set apart: running on, or `stacked` with one step to a line."""
+
+    equation: Equation
+    stacked: bool = False
+
+
+class Column(NamedTuple):
+    header: Inline
+    align: Literal["left", "right"] = "left"
+
+
+class Table(NamedTuple):
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+
+
+class HeatMap(NamedTuple):
+    """Values as pixels: from 0 to 1 in grey or, if signed, from −1 to 1 in two colours."""
+
+    values: np.ndarray[Any, np.dtype[Any]]
+    caption: Line
+    signed: bool = False
+
+
+class Pictures(NamedTuple):
+    """Heat maps that belong side by side."""
+
+    maps: Sequence[HeatMap]
+
+
+Block = Title | Heading | Paragraph | Command | Working | Table | Pictures
+Report = list[Block]
+
+
+def table(columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> Table:
+    """A table without the columns that no row has anything in."""
+    used = [index for index in range(len(columns)) if any(any(_parts(row[index])) for row in rows)]
+    return Table([columns[index] for index in used], [[row[i] for i in used] for row in rows])
+
+
+def _parts(cell: Cell) -> list[object]:
+    if isinstance(cell, Bar):
+        return [cell]
+    return [part.content if isinstance(part, Toned) else part for part in cell]
+
+
+def remark(*parts: Inline) -> Paragraph:
+    return Paragraph(list(parts), "quiet")
+
+
+def spaced(*parts: Inline) -> Line:
+    """Separate statements on one line."""
+    line: Line = []
+    for part in filter(None, parts):
+        line += [GAP, part] if line else [part]
+    return line

@@ -1,0 +1,133 @@
+"""How many digits a number gets, and whether a line may say `=`.
+
+Every printed line has to survive a calculator. So each step is worked out again from
+its printed operands, which gain digits until it gives the printed result.
+"""
+
+import math
+from decimal import ROUND_HALF_UP, Decimal
+from itertools import pairwise
+from typing import NamedTuple
+
+from nncli.document.calculator import Answer, calculate
+from nncli.document.expression import (
+    Call,
+    Equation,
+    Expression,
+    Number,
+    Value,
+    leaves,
+    rebuild,
+)
+
+TRUSTED_FIGURES = 15  # of a float64; past them is binary noise
+_GIVEN_FIGURES = 10  # more than this was computed, not typed
+_POSITIONAL = range(-4, 12)  # powers of ten written without an exponent
+
+
+def written(number: Decimal) -> tuple[str, int | None]:
+    """A number's digits without its sign, and its power of ten where it needs one."""
+    if not number or number.adjusted() in _POSITIONAL:
+        return f"{number.copy_abs():f}", None
+    digits, _, power = f"{number.copy_abs():e}".partition("e")
+    return digits, int(power)
+
+
+class _Step(NamedTuple):
+    printed: Expression
+    answer: Answer | None
+
+    @property
+    def rounded(self) -> bool:
+        return any(isinstance(leaf, Number) and leaf.rounded for leaf in leaves(self.printed))
+
+
+class Rounding(NamedTuple):
+    digits: int = 4
+
+    def show(self, node: Expression | float) -> Equation:
+        """An expression or a number on its own."""
+        return Equation((self._round(node if isinstance(node, tuple) else Value(node)),))
+
+    def given(self, node: Expression) -> Expression:
+        """`node` with all the digits of the values that someone typed."""
+        if not isinstance(node, Value):
+            return rebuild(node, self.given)
+        typed = _decimal(node.value).normalize()
+        short = node.exact and len(typed.as_tuple().digits) <= _GIVEN_FIGURES
+        return Number(typed) if short else node
+
+    def equate(self, *steps: Expression) -> Equation:
+        """A chain of steps that are equal before rounding. The last is the result."""
+        # Where nearly all of float64's digits cancel, the result has fewer to show.
+        for shed in range(4):
+            chain = self._chain(steps, shed)
+            if len(chain) == len(steps):
+                break
+        else:
+            chain = self._chain(steps, 0)
+        relations = tuple(_relation(left, right) for left, right in pairwise(chain))
+        return Equation(tuple(step.printed for step in chain), relations)
+
+    def _chain(self, steps: tuple[Expression, ...], shed: int) -> list[_Step]:
+        """The steps that hold, rounded. One that no digits can save is left out."""
+        result = self._round(steps[-1], -shed)
+        chain = [_Step(result, calculate(result))]
+        if chain[0].answer is None:
+            return [_Step(self._round(step), None) for step in steps]
+        units = [Decimal(1).scaleb(-self._places(v, -shed)) for v in chain[0].answer.values]
+        # ln(1 + e^−200) needs as many digits as its result has leading zeros.
+        precision = 50 - min(0, max(-400, min(unit.adjusted() for unit in units)))
+        for step in reversed(steps[:-1]):
+            for extra in range(TRUSTED_FIGURES):
+                printed = self._round(step, extra)
+                answer = calculate(printed, precision)
+                if all(_within(answer, later.answer, units) for later in chain):
+                    chain.insert(0, _Step(printed, answer))
+                    break
+        return chain
+
+    def _round(self, node: Expression, extra: int = 0) -> Expression:
+        if not isinstance(node, Value):
+            return rebuild(node, lambda child: self._round(child, extra))
+        full = _decimal(node.value)
+        if not full:
+            return Number(Decimal(0), rounded=not node.exact)
+        short = full.quantize(Decimal(1).scaleb(-self._places(full, extra)), ROUND_HALF_UP)
+        # The tolerance is the noise of a product or two.
+        if node.exact and math.isclose(short, node.value, rel_tol=6e-16):
+            return Number(short.normalize())
+        return Number(short, rounded=True)
+
+    def _places(self, value: Decimal, extra: int) -> int:
+        """Decimals to print: `digits`, but a small value keeps some significant figures."""
+        power = value.adjusted() if value else 0
+        if power in _POSITIONAL:
+            figures = max(self.digits + power + 1, min(self.digits - 1, 3))
+        elif power < 0:
+            figures = self.digits - 1
+        else:
+            figures = self.digits + 1
+        figures = min(max(figures, 1) + max(extra, 0), TRUSTED_FIGURES) + min(extra, 0)
+        return max(figures, 1) - power - 1
+
+
+def _decimal(value: float | Decimal) -> Decimal:
+    return Decimal(f"{value:.{TRUSTED_FIGURES}g}")
+
+
+def _within(left: Answer | None, right: Answer | None, units: list[Decimal]) -> bool:
+    if left is None or right is None:
+        return True
+    pairs = zip(left.values, right.values, units, strict=True)
+    return all(x.is_finite() and abs(x - y) <= unit for x, y, unit in pairs)
+
+
+def _relation(left: _Step, right: _Step) -> str:
+    if isinstance(left.printed, Call) and left.printed.meaning == right.printed:
+        return "="  # by definition
+    if left.answer and right.answer:
+        equal = left.answer == right.answer and left.answer.exact
+    else:
+        equal = not (left.rounded or right.rounded)
+    return "=" if equal else "≈"

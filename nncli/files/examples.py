@@ -1,0 +1,23 @@
+"""The bundled examples."""
+
+from pathlib import Path
+
+EXAMPLES = {
+    "basic": "three inputs and two sigmoid neurons",
+    "relu": "two ReLU neurons, with named inputs",
+    "theta": "a 3-3-1 network in Theta form, bias first",
+    "xnor": "Andrew Ng's XNOR, in Theta form",
+    "xor": "Goodfellow, Bengio and Courville's XOR",
+    "mazur": "Matt Mazur's step-by-step backpropagation example",
+}
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel has them inside the package; a checkout, beside it.
+_FOLDER = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def example_files(name: str, destination: Path) -> dict[Path, bytes]:
+    """What to write where: the files that an example refers to, then the example itself."""
+    companions = [file for file in sorted(_FOLDER.glob(f"{name}[.-]*")) if file.suffix != ".yaml"]
+    files = {destination.parent / file.name: file.read_bytes() for file in companions}
+    return files | {destination: (_FOLDER / f"{name}.yaml").read_bytes()}

@@ -1,0 +1,195 @@
+"""The network file."""
+
+import math
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.costs import COSTS
+from nncli.engine.network import Example, Image, Network
+from nncli.engine.scaling import OPERATIONS, Scaling, Step
+from nncli.errors import InputError, counted, quoted
+from nncli.files import limits
+from nncli.files.arrays import read_array, split_reference
+from nncli.files.networks.yaml_layers import as_activation, read_layers
+from nncli.files.numbers import names_a_file, parse_rows
+from nncli.files.spelling import NOTATIONS, parse_choice
+from nncli.files.yaml_tree import Node, Scalar, Sequence, read_tree
+from nncli.files.yaml_values import (
+    Fields,
+    as_array,
+    as_count,
+    as_flag,
+    as_list,
+    as_number,
+    as_text,
+)
+
+KEYS = (
+    "name",
+    "inputs",
+    "outputs",
+    "activation",
+    "layers",
+    "input_scaling",
+    "output_scaling",
+    "image",
+    "cost",
+    "notation",
+    "example",
+)
+
+
+def read(path: Path) -> Network:
+    fields = Fields(read_tree(path), "a network file", KEYS)
+    arrays = _Arrays(path.parent)
+    inputs, input_names = fields.get("inputs", _count_or_names) or (None, ())
+    image = fields.get("image", _image)
+    inputs = inputs or (math.prod(image.size) if image else None)
+    activation = fields.get("activation", as_activation)
+    layers = fields.require(
+        "layers",
+        lambda node: read_layers(node, inputs, activation, arrays.read),
+        "List the layers under `layers:`. `nncli init --list` names examples to start from.",
+    )
+    bare = Network(layers)
+    if image and math.prod(image.size) != bare.inputs:
+        raise InputError(
+            f"the image is {image.size[0]} × {image.size[1]}, "
+            f"but the network has {counted(bare.inputs, 'input')}",
+            "Rows times columns must be the number of inputs.",
+            line=fields.line_of("image"),
+        )
+
+    def scaling(key: str, count: int) -> Scaling:
+        return fields.get(key, lambda node: _scaling(node, key, count, arrays)) or ()
+
+    def choice(key: str, choices: tuple[str, ...]) -> str | None:
+        return fields.get(key, lambda node: parse_choice(as_text(node), key, choices))
+
+    outputs = fields.get("outputs", lambda node: _output_names(node, bare)) or ()
+    return Network(
+        layers,
+        scaling("input_scaling", bare.inputs),
+        scaling("output_scaling", bare.outputs),
+        name=fields.get("name", as_text) or "",
+        input_names=input_names,
+        output_names=outputs,
+        cost=choice("cost", tuple(COSTS)),
+        notation=choice("notation", NOTATIONS),
+        image=image,
+        example=fields.get("example", lambda node: _example(node, path, outputs)) or Example(),
+        files=tuple(arrays.files),
+    )
+
+
+class _Arrays:
+    """Arrays written in place or kept in files beside the network's."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.files: list[str] = []
+
+    def read(self, node: Node) -> Array:
+        if not (isinstance(node, Scalar) and names_a_file(node.text)):
+            return as_array(node)
+        reference = str(self.folder / node.text)
+        try:
+            stored = read_array(reference)
+        except InputError as error:  # keep both places: the line here, and the array's file
+            raise InputError(f"{error.place}: {error.cause}", error.fix) from error
+        self.files.append(str(split_reference(reference)[0]))
+        limits.PARAMETERS.check(stored.size)
+        if stored.ndim > 2 or stored.size == 0:
+            cause = f"{quoted(node.text)} has the shape {stored.shape}"
+            raise InputError(cause, "A vector or a matrix belongs here.")
+        array = np.array(stored, dtype=np.float64)
+        if not np.isfinite(array).all():
+            cause = f"{quoted(node.text)} holds NaN or infinity"
+            raise InputError(cause, "Save it again from a model that has not diverged.")
+        return array
+
+
+def _count_or_names(node: Node) -> tuple[int, tuple[str, ...]]:
+    if isinstance(node, Scalar):
+        return as_count(node), ()
+    names = tuple(as_text(item) for item in as_list(node))
+    name, times = Counter(names).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"the name {quoted(name)} is repeated", "Give each a name of its own.")
+    return len(names), names
+
+
+def _output_names(node: Node, network: Network) -> tuple[str, ...]:
+    count, names = _count_or_names(node)
+    two_classes = len(names) == 2 and network.outputs == 1
+    if count != network.outputs and not two_classes:
+        raise InputError(
+            f"`outputs` gives {count}, but the last layer has {counted(network.outputs, 'neuron')}",
+            "Give one name for each output neuron.",
+        )
+    return names
+
+
+def _scaling(node: Node, key: str, count: int, arrays: _Arrays) -> Scaling:
+    """One scaling, or a list of them applied in turn."""
+
+    def operand(value: Node) -> Array:
+        array = arrays.read(value)
+        if array.ndim and not array.size == count == max(array.shape):
+            cause = f"`{key}` gives {counted(array.size, 'number')} for {counted(count, 'value')}"
+            raise InputError(cause, "Give one for each, or one number without brackets for all.")
+        return array.ravel() if array.ndim else array
+
+    steps = []
+    for part in node.items if isinstance(node, Sequence) else [node]:
+        fields = Fields(part, f"`{key}`", OPERATIONS)
+        found = {name: fields.require(name, operand) for name in OPERATIONS if name in fields}
+        if not np.all(found.get("divide", 1)):
+            line = fields.line_of("divide")
+            raise InputError(f"`{key}` divides by zero", "Divide a constant value by 1.", line=line)
+        if np.any(np.greater(found.get("min", -np.inf), found.get("max", np.inf))):
+            line = fields.line_of("min")
+            raise InputError(f"`{key}` has a `min` above its `max`", "Swap them.", line=line)
+        steps += [Step(*step) for step in found.items()]
+    return tuple(steps)
+
+
+def _image(node: Node) -> Image:
+    fields = Fields(node, "`image`", ("size", "order", "prepare"))
+    fix = "Write `size: [28, 28]`: rows, then columns."
+    size = fields.require("size", lambda value: [as_count(item) for item in as_list(value)], fix)
+    if len(size) != 2:
+        raise InputError("an image's size is two numbers", fix, line=fields.line_of("size"))
+    order = fields.get("order", lambda v: parse_choice(as_text(v), "order", ("row", "column")))
+    prepare = fields.get("prepare", lambda v: parse_choice(as_text(v), "preparation", ("mnist",)))
+    return Image(
+        (size[0], size[1]), "column" if order == "column" else "row", "mnist" if prepare else None
+    )
+
+
+def _example(node: Node, path: Path, output_names: tuple[str, ...]) -> Example:
+    fields = Fields(node, "`example`", ("input", "target", "lr", "freeze_biases"))
+
+    def rows(value: Node) -> Array:
+        if isinstance(value, Scalar):
+            return parse_rows(value.text)
+        return np.atleast_2d(as_array(value))
+
+    def input_or_file(value: Node) -> Array | str:
+        is_file = isinstance(value, Scalar) and names_a_file(value.text)
+        return str(path.parent / as_text(value)) if is_file else rows(value)
+
+    def target_or_name(value: Node) -> Array | str:
+        return as_text(value) if isinstance(value, Scalar) and output_names else rows(value)
+
+    return Example(
+        fields.get("input", input_or_file),
+        fields.get("target", target_or_name),
+        fields.get("lr", as_number),
+        fields.get("freeze_biases", as_flag) or False,
+        fields.line_of("input"),
+        fields.line_of("target"),
+    )

@@ -1,0 +1,1 @@
+"""Report → output. A renderer knows neither the engine nor which command ran."""

@@ -1,0 +1,167 @@
+"""The one walker that decides signs and brackets. A `Spelling` supplies the characters."""
+
+from abc import ABC, abstractmethod
+
+from nncli.document.expression import (
+    Call,
+    Equation,
+    Expression,
+    Matrix,
+    Negative,
+    Number,
+    Others,
+    Partial,
+    Power,
+    Product,
+    Quotient,
+    Sum,
+    Symbol,
+    Vector,
+)
+from nncli.document.rounding import written
+
+BREAK = "\x1f"  # where a line may wrap
+
+
+class Spelling(ABC):
+    """How one format writes each piece. A piece that cannot wrap drops the BREAKs inside it."""
+
+    stacks_fractions = False
+
+    @abstractmethod
+    def number(self, digits: str, power: int | None) -> str: ...
+    @abstractmethod
+    def symbol(self, symbol: Symbol) -> str: ...
+    @abstractmethod
+    def words(self, text: str) -> str: ...
+    @abstractmethod
+    def infix(self, operator: str) -> str:
+        """One of + − = ≈ ⊙ · and the comma, or "" between symbols that stand side by side."""
+
+    @abstractmethod
+    def negative(self, operand: str) -> str: ...
+    @abstractmethod
+    def brackets(self, inside: str, pair: str = "()") -> str:
+        """`pair` is (), [] or ||."""
+
+    @abstractmethod
+    def fraction(self, top: str, bottom: str) -> str: ...
+    @abstractmethod
+    def partial(self, of: str, by: str) -> str: ...
+    @abstractmethod
+    def power(self, base: str, exponent: str) -> str: ...
+    @abstractmethod
+    def matrix(self, rows: list[list[str]]) -> str: ...
+
+    def call(self, function: Symbol, arguments: str) -> str:
+        return self.symbol(function) + self.brackets(arguments)
+
+    def vector(self, items: list[str]) -> str:
+        return self.brackets(self.infix(",").join(items), "[]")
+
+    def steps(self, equation: Equation) -> list[str]:
+        """Each step; all but the first begin with their relation."""
+        relations = ["", *map(self.infix, equation.relations)]
+        return [r + self.spell(step) for r, step in zip(relations, equation.steps, strict=True)]
+
+    def spell(self, node: Expression) -> str:
+        match node:
+            case Number(value):
+                digits = self.number(*written(value))
+                return self.negative(digits) if value < 0 else digits
+            case Symbol():
+                return self.symbol(node)
+            case Sum(terms):
+                return self.spell(terms[0]) + "".join(map(self._later_term, terms[1:]))
+            case Negative(operand):
+                return self.negative(self._subtrahend(operand))
+            case Product():
+                return self._product(node)
+            case Quotient(top, bottom) if self.stacks_fractions:
+                return self.fraction(self.spell(top), self.spell(bottom))
+            case Quotient(top, bottom):
+                enclose = _is_signed(bottom) or isinstance(bottom, Sum | Product | Quotient)
+                above = self._enclosed(top, isinstance(top, Sum))
+                return self.fraction(above, self._enclosed(bottom, enclose))
+            case Power(base, exponent):
+                return self.power(self._enclosed(base, not _is_atom(base)), self.spell(exponent))
+            case Partial(of, by):
+                return self.partial(self.symbol(of), self.symbol(by))
+            case Call(function, arguments):
+                inside = self.infix(",").join(map(self.spell, arguments))
+                if function.name == "abs":
+                    return self.brackets(inside, "||")
+                return self.call(function, inside)
+            case Others(terms, None):
+                return self.words(f"{terms} others")
+            case Others(terms, total) if total:
+                return self.words(f"{terms} others: ") + self.spell(total)
+            case Vector(items, hidden):
+                more = [self.words(f"and {hidden} more")] if hidden else []
+                return self.vector([*map(self.spell, items), *more])
+            case Matrix(rows):
+                return self.matrix([list(map(self.spell, row.items)) for row in rows])
+        raise TypeError(f"{node!r} has not been rounded")
+
+    def _enclosed(self, node: Expression, enclose: bool) -> str:
+        return self.brackets(self.spell(node)) if enclose else self.spell(node)
+
+    def _subtrahend(self, node: Expression) -> str:
+        return self._enclosed(node, isinstance(node, Sum) or _is_signed(node))
+
+    def _later_term(self, term: Expression) -> str:
+        """`+ 0.5` or `− 0.5`, never `+ −0.5`."""
+        if _is_signed(term):
+            return self.infix("−") + self._subtrahend(_without_sign(term))
+        return self.infix("+") + self._enclosed(term, isinstance(term, Sum))
+
+    def _product(self, product: Product) -> str:
+        text, previous = "", None
+        for factor in product.factors:
+            on_one_line = isinstance(factor, Quotient) and not self.stacks_fractions
+            signed = previous is not None and _is_signed(factor)
+            if previous is not None:
+                side_by_side = _is_symbolic(previous, left=True) and _is_symbolic(factor)
+                text += self.infix("⊙" if product.elementwise else "" if side_by_side else "·")
+            text += self._enclosed(factor, isinstance(factor, Sum) or on_one_line or signed)
+            previous = factor
+        return text
+
+
+def _is_signed(node: Expression) -> bool:
+    """Whether it is written with a leading minus."""
+    match node:
+        case Number(value):
+            return value < 0
+        case Product((first, *_)) | Quotient(first):
+            return _is_signed(first)
+    return isinstance(node, Negative)
+
+
+def _without_sign(node: Expression) -> Expression:
+    match node:
+        case Number(value):
+            return Number(value.copy_abs())
+        case Product((first, *rest)):
+            return node._replace(factors=(_without_sign(first), *rest))
+        case Quotient(top, bottom):
+            return Quotient(_without_sign(top), bottom)
+        case Negative(operand):
+            return operand
+    return node
+
+
+def _is_atom(node: Expression) -> bool:
+    if isinstance(node, Number):
+        return node.decimal >= 0 and written(node.decimal)[1] is None
+    return isinstance(node, Call) or (isinstance(node, Symbol) and node.layer is None)
+
+
+def _is_symbolic(node: Expression, left: bool = False) -> bool:
+    """Whether a product needs no dot on this side: W⁽⁰⁾a⁽⁰⁾, ½Σ(a − y)²."""
+    match node:
+        case Symbol(name, _, layer):
+            return not left or layer is not None or name in ("Σ", "½")
+        case Power(base):
+            return isinstance(base, Symbol | Sum) and not (left and base == Symbol("e"))
+    return isinstance(node, Sum) and not left

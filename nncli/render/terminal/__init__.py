@@ -1,0 +1,69 @@
+"""Reports on a terminal.
+
+The layout is done here and only the painting by rich, whose own tables would cut a
+number short or fold it in the middle.
+"""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from nncli.document.report import (
+    GAP,
+    Block,
+    Command,
+    Heading,
+    Paragraph,
+    Pictures,
+    Report,
+    Table,
+    Title,
+    Toned,
+    Working,
+)
+from nncli.render.terminal.screen import Screen
+from nncli.render.terminal.tables import table_lines
+from nncli.render.terminal.working import working_lines
+
+__all__ = ["Screen", "lay_out"]
+
+
+def lay_out(report: Report, screen: Screen) -> list[Text]:
+    lines: list[Text] = []
+    previous: Block | None = None
+    for block in report:
+        if previous and _set_apart(previous, block):
+            lines.append(Text())
+        lines += _block_lines(block, screen)
+        previous = block
+    return lines
+
+
+def _set_apart(previous: Block, block: Block) -> bool:
+    if isinstance(block, Heading):
+        return True
+    if isinstance(block, Command) or (isinstance(block, Paragraph) and block.tone == "quiet"):
+        return False  # it belongs to what stands above
+    if isinstance(previous, Heading):
+        return False
+    return not (isinstance(block, Paragraph) and isinstance(previous, Paragraph))
+
+
+def _block_lines(block: Block, screen: Screen) -> Iterator[Text]:
+    match block:
+        case Title(line):
+            yield from screen.wrap(screen.text(line), screen.width if screen.has_edge else 1000)
+        case Heading(text, detail):
+            yield from screen.statements([Toned(text, "strong"), GAP, *(detail or [])])
+        case Paragraph(line, tone):
+            yield from screen.statements(line, tone)
+        case Command(text):
+            yield from screen.wrap(screen.text([f"  {text}"]), 10**6)
+        case Working():
+            yield from working_lines(block, screen)
+        case Table():
+            yield from table_lines(block, screen)
+        case Pictures():
+            from nncli.render.terminal.pictures import picture_lines
+
+            yield from picture_lines(block, screen)

@@ -1,0 +1,100 @@
+"""What a terminal can show, and text wrapped to fit it."""
+
+import os
+from itertools import groupby
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from nncli.document.expression import Equation
+from nncli.document.report import GAP, Inline, Line, Tone, Toned
+from nncli.render.equation import BREAK
+from nncli.render.text import UNICODE, inert, simplified
+
+# The terminal's own colours, so that they suit a light background as well as a dark one.
+STYLES: dict[Tone, str] = {
+    "plain": "",
+    "strong": "bold",
+    "quiet": "dim",
+    "good": "green",
+    "bad": "bold red",
+    "notice": "magenta",
+}
+TIE = "\ue000"  # a space that does not wrap, until the line is final
+RELATIONS = ("=", "≈", "~")
+HANG = 2  # the indent of a continued line
+
+
+class Screen(NamedTuple):
+    width: int = 80
+    encoding: str = "utf-8"
+    colour: bool = False  # enough of it for pictures
+    has_edge: bool = True  # a pipe has none, so its first line need never wrap
+
+    @classmethod
+    def of(cls, console: Console) -> "Screen":
+        colour = console.color_system in ("256", "truecolor") and not console.no_color
+        has_edge = console.is_terminal or "COLUMNS" in os.environ
+        return cls(max(console.width, 20), console.encoding, colour, has_edge)
+
+    def glyphs(self, text: str) -> str:
+        return TIE.join(simplified(part, self.encoding) for part in text.split(TIE))
+
+    def text(self, line: Line, tone: Tone = "plain") -> Text:
+        """A line in which a plain space, and nothing else, may wrap."""
+        text = Text(style=STYLES[tone])
+        for part in line:
+            self._append(text, part, "")
+        return text
+
+    def _append(self, text: Text, part: Inline, style: str) -> None:
+        if isinstance(part, Toned):
+            self._append(text, part.content, STYLES[part.tone])
+        elif isinstance(part, Equation):
+            steps = self.steps(part)
+            text.append("".join(steps[:-1]), style)
+            text.append(steps[-1], style or ("bold" if part.is_worked else ""))
+        else:
+            text.append(self.glyphs(inert(part).replace("\u00a0", TIE)), style)
+
+    def steps(self, equation: Equation) -> list[str]:
+        return [
+            self.glyphs(step).replace(" ", TIE).replace(BREAK, " ")
+            for step in UNICODE.steps(equation)
+        ]
+
+    def statements(self, line: Line, tone: Tone = "plain") -> list[Text]:
+        """Wrap between a line's statements, and within one only where it is too long."""
+        rows: list[Line] = []
+        for is_gap, group in groupby(line, lambda part: part == GAP):
+            if not is_gap:
+                statement = list(group)
+                if rows and self.text([*rows[-1], GAP, *statement]).cell_len <= self.width:
+                    rows[-1] += [GAP, *statement]
+                else:
+                    rows.append(statement)
+        return [part for row in rows for part in self.wrap(self.text(row, tone), self.width, 0)]
+
+    def wrap(self, text: Text, width: int, hang: int = HANG) -> list[Text]:
+        """Lines of at most `width`, but for a word that is longer: nothing is ever cut."""
+        starts, offset, used = [], 0, 0
+        if text.cell_len > width:
+            words = text.plain.split(" ")
+            ending = " ".join(words[-2:])
+            if words[-1].startswith(RELATIONS) and cell_len(ending) + hang <= width:
+                words[-2:] = [ending]  # a result keeps its last term for company
+            for word in words:
+                size = cell_len(word)
+                if word and offset and used + size > width:
+                    starts.append(offset)
+                    used = hang
+                used += size + 1
+                offset += len(word) + 1
+        lines = list(text.divide(starts))
+        for number, line in enumerate(lines):
+            line.rstrip()
+            line.plain = line.plain.replace(TIE, " ")
+            line.pad_left(hang if number else 0)
+        return lines

@@ -1,0 +1,107 @@
+"""Tables whose cells wrap between terms, and that stack their cells where that is not enough."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from nncli.document.report import Bar, Column, Table
+from nncli.render.terminal.screen import HANG, RELATIONS, Screen
+
+_BAR_WIDTHS = (7, 25)  # odd, to leave a middle for the axis
+_NARROWEST_SUM = 22  # a column wrapped tighter than this is harder to read than a stack
+
+_Cell = Text | Bar
+
+
+def table_lines(table: Table, screen: Screen) -> Iterator[Text]:
+    header: list[_Cell] = [screen.text([column.header], "quiet") for column in table.columns]
+    rows = [
+        [cell if isinstance(cell, Bar) else screen.text(cell) for cell in row] for row in table.rows
+    ]
+    needs = [_needs(column) for column in zip(header, *rows, strict=True)]
+    gaps = len(needs) - 1
+    gap = 3 if sum(most for _, most in needs) + 3 * gaps <= screen.width else 2
+    widths = _share(needs, screen.width - gap * gaps)
+    if widths is None:
+        yield from _stacked(header, rows, screen)
+        return
+    for index, width in enumerate(widths):  # a wrapped column may need less than its share
+        if width < needs[index][1] and needs[index] != _BAR_WIDTHS:
+            texts = [row[index] for row in (header, *rows)]
+            lines = [ln for t in texts if isinstance(t, Text) for ln in screen.wrap(t, width)]
+            widths[index] = max(line.cell_len for line in lines)
+    if any(column.header for column in table.columns):
+        yield from _row_lines(header, table.columns, widths, gap, screen)
+        yield Text(screen.glyphs("─") * (sum(widths) + gap * gaps), "dim")
+    for row in rows:
+        yield from _row_lines(row, table.columns, widths, gap, screen)
+
+
+def _needs(cells: Sequence[_Cell]) -> tuple[int, int]:
+    """The least and the most width that a column can use."""
+    texts = [cell for cell in cells if isinstance(cell, Text)]
+    most = max(text.cell_len for text in texts)
+    if len(texts) < len(cells):
+        return max(most, _BAR_WIDTHS[0]), max(most, _BAR_WIDTHS[1])
+    longest_word = max(cell_len(word) for text in texts for word in text.plain.split(" "))
+    return min(max(longest_word + HANG, _NARROWEST_SUM), most), most
+
+
+def _share(needs: list[tuple[int, int]], room: int) -> list[int] | None:
+    """Column widths that fit in `room`. Bars give way first, then the widest text."""
+    if sum(least for least, _ in needs) > room:
+        return None
+    widths = [min(most, room) for _, most in needs]
+    while sum(widths) > room:
+        loose = [index for index, (least, _) in enumerate(needs) if widths[index] > least]
+        widths[max(loose, key=lambda index: (needs[index] == _BAR_WIDTHS, widths[index]))] -= 1
+    return widths
+
+
+def _row_lines(
+    row: Sequence[_Cell], columns: Sequence[Column], widths: list[int], gap: int, screen: Screen
+) -> Iterator[Text]:
+    cells = [
+        [_bar(cell, width, screen)] if isinstance(cell, Bar) else screen.wrap(cell, width)
+        for cell, width in zip(row, widths, strict=True)
+    ]
+    heights = [len(cell) for cell in cells]
+    tallest = heights.index(max(heights))
+    for number in range(heights[tallest]):
+        line = Text()
+        for index, cell in enumerate(cells):
+            # What follows a wrapped sum stands on its last line, so the row reads in order.
+            at = number - (heights[tallest] - len(cell) if index > tallest else 0)
+            text = cell[at] if 0 <= at < len(cell) else Text()
+            padding = widths[index] - text.cell_len
+            before = padding if columns[index].align == "right" else 0
+            line.append(" " * before).append_text(text).append(" " * (padding - before + gap))
+        line.rstrip()
+        yield line
+
+
+def _stacked(header: list[_Cell], rows: list[list[_Cell]], screen: Screen) -> Iterator[Text]:
+    for row in rows:
+        for index, (title, cell) in enumerate(zip(header, row, strict=True)):
+            if isinstance(cell, Bar) or not cell:
+                continue
+            # An equation says what it is; a bare number needs its column's name.
+            speaks = any(sign in cell.plain for sign in RELATIONS)
+            named = isinstance(title, Text) and title and not speaks
+            text = Text.assemble(title, " ", cell) if isinstance(title, Text) and named else cell
+            margin = HANG if index else 0
+            for line in screen.wrap(text, screen.width - margin):
+                line.pad_left(margin)
+                yield line
+
+
+def _bar(bar: Bar, width: int, screen: Screen) -> Text:
+    reach = (width - 1) // 2 if bar.signed else width
+    halves = round(min(abs(bar.length), 1) * reach * 2)
+    blocks = "█" * (halves // 2)
+    if bar.length < 0:
+        left = screen.glyphs("▐" * (halves % 2) + blocks).rjust(reach)
+        return Text.assemble((left, "red"), (screen.glyphs("│"), "dim"))
+    axis = " " * reach + screen.glyphs("│") if bar.signed else ""
+    return Text.assemble((axis, "dim"), (screen.glyphs(blocks + "▌" * (halves % 2)), "blue"))

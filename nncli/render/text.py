@@ -1,0 +1,101 @@
+"""Equations and prose as plain text, in Unicode or for a console that lacks it."""
+
+import re
+
+from nncli.document.expression import Equation, Symbol
+from nncli.render.equation import BREAK, Spelling
+
+_SUBSCRIPTS = str.maketrans("0123456789ijk", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖ")
+_SUPERSCRIPTS = str.maketrans("0123456789()T", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾ᵀ")
+_UNSCRIPTED = str.maketrans("₀₁₂₃₄₅₆₇₈₉ᵢⱼₖ₊⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾ᵀ", "0123456789ijk+0123456789()T")
+_ASCII = str.maketrans(
+    dict(zip("−·×≈′ŷ─│█▌▐▀▄⎡⎢⎣⎤⎥⎦◀–“”", '-*x~\'y-|###".[[[]]]<-""', strict=True))
+    | {"σ": "sigmoid", "Θ": "Theta", "δ": "delta", "η": "lr", "α": "alpha", "λ": "lambda"}
+    | {"Σ": "sum", "Φ": "Phi", "π": "pi", "√": "sqrt", "∂": "d", "½": "1/2 ", "⊙": ".*"}
+    | {"→": "->", "←": "<-", "…": "...", "≤": "<=", "≥": ">=", "±": "+-", "✓": "ok", "✗": "x"}
+)
+# Control characters, line separators, direction overrides and lone surrogates.
+_ACTIVE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def inert(text: str) -> str:
+    """`text` with the characters that would act on a screen written as their escapes."""
+    if text.isprintable():
+        return text
+    return re.sub(_ACTIVE, lambda found: ascii(found[0])[1:-1], text)
+
+
+def simplified(text: str, encoding: str) -> str:
+    """`text` in the characters that `encoding` has."""
+    if encoding.lower().startswith("utf") or text.isascii():
+        return text
+    text = re.sub("[₀-₉ᵢⱼₖ][₀-₉ᵢⱼₖ₊,]*", lambda found: "_" + found[0], text)
+    text = re.sub("[⁰¹²³⁴-⁹⁽⁾ᵀ]+", lambda found: "^" + found[0], text)
+    text = text.translate(_UNSCRIPTED).translate(_ASCII)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+class Unicode(Spelling):
+    """BREAK stands for a space. A matrix is one piece for each column, of several lines."""
+
+    def number(self, digits: str, power: int | None) -> str:
+        return digits if power is None else f"{digits}e{power}"
+
+    def symbol(self, symbol: Symbol) -> str:
+        parts = [str(index) for index in symbol.indices]
+        below = ("," if any(len(part) > 1 for part in parts) else "").join(parts)
+        below = below.translate(_SUBSCRIPTS) if re.fullmatch("[0-9ijk,]*", below) else f"_{below}"
+        above = "" if symbol.layer is None else f"({symbol.layer})".translate(_SUPERSCRIPTS)
+        return symbol.name + below + above
+
+    def words(self, text: str) -> str:
+        return text
+
+    def infix(self, operator: str) -> str:
+        if operator in ("", "·"):
+            return operator
+        return f",{BREAK}" if operator == "," else f"{BREAK}{operator} "
+
+    def negative(self, operand: str) -> str:
+        return f"−{operand}"
+
+    def brackets(self, inside: str, pair: str = "()") -> str:
+        return pair[0] + inside + pair[1]
+
+    def fraction(self, top: str, bottom: str) -> str:
+        return f"{top}{BREAK}/ {bottom}"
+
+    def partial(self, of: str, by: str) -> str:
+        return f"∂{of}/∂{by}"
+
+    def power(self, base: str, exponent: str) -> str:
+        if exponent == "T" or (exponent in ("2", "3") and base != "e"):
+            return base + exponent.translate(_SUPERSCRIPTS)
+        bare = re.fullmatch(r"[\d.]+|\w+(⁽.+⁾)?", exponent)
+        return f"{base}^{exponent if bare else self.brackets(exponent.replace(BREAK, ' '))}"
+
+    def matrix(self, rows: list[list[str]]) -> str:
+        left, right = (
+            ["[", "]"]
+            if len(rows) == 1
+            else [edge[0] + edge[1] * (len(rows) - 2) + edge[2] for edge in ("⎡⎢⎣", "⎤⎥⎦")]
+        )
+        columns = [_on_the_point(column) for column in zip(*rows, strict=True)]
+        columns[1:] = [[f" {cell}" for cell in column] for column in columns[1:]]
+        columns[0] = [edge + cell for edge, cell in zip(left, columns[0], strict=True)]
+        columns[-1] = [cell + edge for edge, cell in zip(right, columns[-1], strict=True)]
+        return BREAK + BREAK.join("\n".join(column) for column in columns) + BREAK
+
+
+def _on_the_point(cells: tuple[str, ...]) -> list[str]:
+    """A column's cells, of one width and with their decimal points in line."""
+    whole = [len(cell.partition(".")[0]) for cell in cells]
+    shifted = [" " * (max(whole) - n) + cell for n, cell in zip(whole, cells, strict=True)]
+    return [cell.ljust(max(map(len, shifted))) for cell in shifted]
+
+
+UNICODE = Unicode()
+
+
+def one_line(equation: Equation) -> str:
+    return "".join(UNICODE.steps(equation)).replace(BREAK, " ")

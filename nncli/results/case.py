@@ -1,0 +1,209 @@
+"""From what a user asked for to a network with checked inputs and targets."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.activations import UNKNOWN
+from nncli.engine.network import Network
+from nncli.errors import InputError, at, counted, listed, unknown
+from nncli.files.arrays import read_array, split_reference
+from nncli.files.classes import find_name, one_hot
+from nncli.files.data import DataOptions, Rows, pick_row, read_rows
+from nncli.files.networks import load_network
+from nncli.files.numbers import names_a_file, parse_number, parse_rows
+from nncli.worked.opening import Source
+
+
+class Request(NamedTuple):
+    """The arguments that say what to compute, as they were typed or passed."""
+
+    network: str | Network
+    input: str | Array | None = None
+    row: int | None = None
+    target: str | Array | None = None
+    activation: str | None = None
+    input_scale: str | None = None
+    labels: str | None = None
+    label_column: str | None = None
+    columns: str | None = None
+    skip_incomplete: bool = False
+    found: str = ""  # where the network came from, if it was not named
+    origin: str = ""  # where the input came from, if it was not typed just now
+
+    @property
+    def data_options(self) -> DataOptions:
+        table = self.labels, self.label_column, self.columns, self.skip_incomplete
+        return DataOptions(*table, scale_given=self.input_scale is not None)
+
+
+class Case(NamedTuple):
+    network: Network
+    source: Source
+    inputs: Array | None = None  # (rows, inputs)
+    targets: Array | None = None  # (rows, outputs)
+    classes: bool = False  # the targets came from class names or labels
+    files: tuple[str, ...] = ()  # all that were read
+
+    def require_activations(self) -> None:
+        layers = self.network.layers
+        if any(layer.activation == UNKNOWN for layer in layers):
+            example = ",".join(["relu", "softmax"][-min(len(layers), 2) :])
+            raise InputError(
+                "this file holds weights, but not the activations between them",
+                f"Name them, as in --activation {example}: one for each of the "
+                f"{counted(len(layers), 'layer')}, or two: for the hidden layers and the output.",
+                self.source.network,
+            )
+
+    def require_weights(self) -> None:
+        self.require_activations()
+        for number, layer in enumerate(self.network.layers, 1):
+            if not layer.has_weights:
+                fix = "Write its `weights`, or learn them with `nncli train`."
+                raise InputError(f"layer {number} has no weights", fix, self.source.network)
+
+    def require_inputs(self, single: bool = False) -> Array:
+        self.require_weights()
+        if self.inputs is None:
+            count = self.network.inputs
+            sample = ",".join(map(str, range(1, count + 1))) if count <= 6 else "data.csv --row 1"
+            raise InputError(
+                f"an input of {counted(count, 'number')} is needed, and the file has no example",
+                f"Give one, as in --input {sample}",
+                self.source.network,
+            )
+        if single and len(self.inputs) > 1:
+            raise InputError(
+                f"it has {counted(len(self.inputs), 'row')}, and this command shows one",
+                f"Choose it with --row, from 1 to {len(self.inputs)}.",
+                self.source.input or "the input",
+            )
+        return self.inputs
+
+
+def open_network(request: Request) -> Case:
+    """The case of the network alone."""
+    network = request.network
+    if isinstance(network, str):
+        network = load_network(Path(network), request.activation)
+    if request.input_scale is not None:
+        with at("--input-scale"):
+            factor = parse_number(request.input_scale)
+            if not 1e-300 < abs(factor) < 1e300:
+                raise InputError("this would wipe out every input", "Give, say, 1/255 or 1.")
+        network = network.with_input_scale(factor)
+    name = request.network if isinstance(request.network, str) else (*network.files, "network")[0]
+    return Case(network, Source(name, found=request.found), files=network.files)
+
+
+def open_case(request: Request, with_targets: bool = False) -> Case:
+    """The network with the input that was asked for, or else its example's."""
+    case = open_network(request)
+    network, example = case.network, case.network.example
+    given, origin = request.input, request.origin
+    place: tuple[str, int | None] = ("--input", None)
+    if given is None:
+        given, origin = example.input, "the network's example"
+        place = (case.source.network, example.input_line)
+    if given is None:
+        return case
+
+    file = given if is_file(given) and isinstance(given, str) else ""
+    with at(*((file,) if file else place)):
+        rows = _rows(given, network, request)
+        _require_width(rows.inputs, network, case.source.network)
+    case = case._replace(
+        source=case.source._replace(input=file, row=request.row, origin=origin, notes=rows.notes),
+        inputs=rows.inputs,
+        targets=rows.targets,
+        classes=rows.classes,
+    )
+    if with_targets and request.target is not None:
+        with at("--target"):
+            case = _with_targets(case, request.target, request.row)
+    elif with_targets and request.input is None and example.target is not None:
+        with at(case.source.network, example.target_line):
+            case = _with_targets(case, example.target, request.row)
+    read = [file, request.labels, request.target if is_file(request.target) else ""]
+    files = [str(split_reference(name)[0]) for name in read if isinstance(name, str) and name]
+    return case._replace(files=(*case.files, *files))
+
+
+def is_file(given: object) -> bool:
+    """Whether an argument names a file, as opposed to spelling out numbers."""
+    if not isinstance(given, str) or "\n" in given or "\0" in given:
+        return False
+    has_word = any(letter.isalpha() and letter not in "eE" for letter in given[-300:])
+    return names_a_file(given) or (has_word and os.path.exists(given))  # noqa: PTH110 (never raises)
+
+
+def _rows(given: str | Array, network: Network, request: Request) -> Rows:
+    if isinstance(given, str) and is_file(given):
+        return read_rows(given, network, request.data_options, request.row)
+    return Rows(pick_row(_as_rows(given, network.inputs), request.row))
+
+
+def _as_rows(given: str | Array, width: int) -> Array:
+    rows = parse_rows(given) if isinstance(given, str) else np.atleast_2d(given)
+    if rows.ndim > 2 or not np.isfinite(rows).all():
+        raise InputError("it must be a row, or rows, of finite numbers", "Remove NaN and infinity.")
+    return rows.T if rows.shape == (width, 1) else rows  # a column vector is one row
+
+
+def _require_width(inputs: Array, network: Network, name: str) -> None:
+    given, needed = inputs.shape[1], network.inputs
+    if given == needed:
+        return
+    fix = f"Give {counted(needed, 'number')}"
+    fix += f": {listed(network.input_names)}." if network.input_names else ", with commas between."
+    if given == needed + 1 and (inputs[:, 0] == 1).all():
+        fix = "Leave out the leading 1: the bias unit x₀ is added for you."
+    elif given == 2 * needed:
+        fix += ' Decimals take a point, or a comma with semicolons between: "0,5;1,5".'
+    cause = f"the input has {counted(given, 'number')}, but {name} takes {needed}"
+    raise InputError(cause, fix)
+
+
+def _with_targets(case: Case, given: str | Array, row: int | None) -> Case:
+    assert case.inputs is not None
+    network, count = case.network, len(case.inputs)
+    classes = _named_classes(given, network) if isinstance(given, str) else None
+    if classes is not None:
+        targets = one_hot(network, classes)
+    else:
+        stored = read_array(given) if isinstance(given, str) and is_file(given) else given
+        targets = _as_rows(stored, network.outputs).astype(np.float64)
+        if network.outputs == 1 and len(targets) == 1 and count > 1:
+            targets = targets.T  # one number for each row
+    if row and len(targets) > 1:
+        targets = pick_row(targets, row)
+    if targets.shape != (count, network.outputs):
+        names = f" Or name a class: {listed(network.output_names)}." if network.output_names else ""
+        raise InputError(
+            f"the target is {counted(len(targets), 'row')} of {targets.shape[1]}, but the input "
+            f"has {counted(count, 'row')} and the network {counted(network.outputs, 'output')}",
+            f"Give one number for each output of each row.{names}",
+        )
+    return case._replace(targets=targets, classes=classes is not None)
+
+
+def _named_classes(text: str, network: Network) -> Array | None:
+    """The classes that `text` names, one for each row, or None where it gives numbers."""
+    names = network.output_names
+    if len(names) < 2 or (is_file(text) and find_name(names, text) is None):
+        return None
+    words = [text] if find_name(names, text) is not None else text.split(",")
+    found = [find_name(names, word) for word in words]
+    try:
+        numbers = parse_rows(text)
+    except InputError:
+        if None in found and any(letter.isalpha() for letter in text):
+            raise unknown("output", words[found.index(None)], names) from None
+    else:
+        if numbers.size > 1 and (numbers.size % network.outputs == 0 or None in found):
+            return None  # 1,0 is a target vector even where the outputs are called 0 and 1
+    return None if None in found else np.array(found)

@@ -1,0 +1,56 @@
+"""Every z and a for one input."""
+
+from typing import Any
+
+from nncli.document.report import Report
+from nncli.engine.forward import Trace, forward
+from nncli.results.case import Case
+from nncli.results.result import Result, per_row
+from nncli.worked.forward import forward_report, neuron_table
+from nncli.worked.opening import opening
+from nncli.worked.sheet import Sheet
+from nncli.worked.view import View
+
+
+def checked_trace(result: Result, single: bool = False) -> Trace:
+    """The forward pass of a result's case, or an error at the first value that overflows."""
+    trace = forward(result.network, result.case.require_inputs(single))
+    result.require_finite("the scaled input", None, trace.a[0])
+    for layer, (z, a) in enumerate(zip(trace.z, trace.a[1:], strict=True)):
+        result.require_finite("z", layer, z)
+        result.require_finite("a", layer, a)
+    result.require_finite("the scaled output", len(trace.z) - 1, trace.output)
+    return trace
+
+
+def trace_values(result: Result, trace: Trace) -> dict[str, Any]:
+    layers = [{"z": per_row(z), "a": per_row(a)} for z, a in zip(trace.z, trace.a[1:], strict=True)]
+    scaled = {"scaled_input": per_row(trace.a[0])} if result.network.input_scaling else {}
+    return {
+        "input": per_row(trace.input),
+        **scaled,
+        "layers": layers,
+        "output": per_row(trace.output),
+    }
+
+
+class Forward(Result):
+    def __init__(
+        self, case: Case, view: View, vectorized: bool = False, layer: int | None = None
+    ) -> None:
+        super().__init__(case, view)
+        self.vectorized = vectorized
+        self.layer = None if layer is None else self.layer_labelled(layer)
+        self.trace = checked_trace(self, single=True)
+
+    def values(self) -> dict[str, Any]:
+        return trace_values(self, self.trace)
+
+    def report(self, view: View) -> Report:
+        sheet = Sheet(self.network, view, self.trace)
+        if self.vectorized:
+            from nncli.worked.vectorized import matrix_steps as layer_blocks
+        else:
+            layer_blocks = neuron_table
+        blocks = forward_report(sheet, layer_blocks, self.layer)
+        return opening(sheet, self.case.source, self.trace.input) + blocks

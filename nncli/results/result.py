@@ -1,0 +1,92 @@
+"""What all results share."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from nncli.document.report import Report
+from nncli.engine import Array
+from nncli.errors import InputError, at, counted
+from nncli.results.case import Case
+from nncli.worked.notation import Notation
+from nncli.worked.view import View
+
+
+class Result(ABC):
+    """Values, which `data` gives unrounded, and a `report` that shows their arithmetic."""
+
+    def __init__(self, case: Case, view: View) -> None:
+        self.case, self.view = case, view
+        self.network = case.network
+        self.notation = Notation.of(case.network, view.notation)
+
+    @abstractmethod
+    def values(self) -> dict[str, Any]:
+        """The keys of the command's JSON, with numpy arrays."""
+
+    @abstractmethod
+    def report(self, view: View) -> Report: ...
+
+    def data(self) -> dict[str, Any]:
+        """What `--format json` prints, as plain Python."""
+        source = self.case.source
+        origin = {"network": source.network, "network_from": source.found or "the arguments"}
+        if self.case.inputs is not None:
+            origin["input"] = source.input or "numbers"
+            origin["input_from"] = source.origin or "the arguments"
+        extras = {"row": source.row, "notes": [*self.network.notes, *source.notes]}
+        described = origin | {key: value for key, value in extras.items() if value}
+        return {"source": described} | {k: _plain(value) for k, value in self.values().items()}
+
+    def layer_labelled(self, label: int) -> int:
+        with at(self.case.source.network):
+            return self.notation.layer_labelled(label)
+
+    def layers_with(self, neuron: int, label: int | None) -> list[int]:
+        """The layers that have a neuron of this number: the one labelled, or else all."""
+        layers = self.network.layers
+        asked = range(len(layers)) if label is None else [self.layer_labelled(label)]
+        if found := [layer for layer in asked if 1 <= neuron <= layers[layer].size]:
+            return found
+        most = max(layers[layer].size for layer in asked)
+        holder = "the largest layer" if len(asked) > 1 else f"layer {self.notation.label(asked[0])}"
+        unit = " Unit 0 is the bias unit, which is always 1." * (
+            neuron == 0 and self.notation.is_theta
+        )
+        raise InputError(
+            f"there is no neuron {neuron}: {holder} has {counted(most, 'neuron')}",
+            f"Neurons count from 1, so --neuron takes 1 to {most}.{unit}",
+            self.case.source.network,
+        )
+
+    def layer_keys(self, layer: int) -> dict[str, int]:
+        return {"layer": layer + 1, "layer_label": self.notation.label(layer)}
+
+    def require_finite(self, name: str, layer: int | None, values: Array | None) -> None:
+        """Refuse to go on from an overflow. `values` has a column for each neuron."""
+        if values is None or np.isfinite(values).all():
+            return
+        row, j = np.argwhere(~np.isfinite(values))[0]
+        kind = "is undefined (NaN)" if np.isnan(values[row, j]) else "overflows float64"
+        where = "number" if layer is None else f"layer {self.notation.label(layer)}, neuron"
+        raise InputError(
+            f"{name} {kind} at {where} {j + 1}",
+            "The inputs or weights are too large. Check them, and any scaling they should have.",
+            self.case.source.network,
+        )
+
+
+def per_row(values: Array) -> Array:
+    """One input's values as a vector, and several inputs' as a row each."""
+    return values[0] if len(values) == 1 else values
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return np.add(value, 0.0).tolist() if value.dtype.kind == "f" else value.tolist()  # no −0
+    return value

@@ -1,0 +1,1 @@
+"""Trace → Report: one module for each kind of report. Layer numbering begins here."""

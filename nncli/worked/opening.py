@@ -1,0 +1,58 @@
+"""The lines that open every report: which network, which input, and what was assumed."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+from nncli.document.expression import Value
+from nncli.document.report import Block, Inline, Line, Paragraph, Title, Toned, remark, spaced
+from nncli.engine import Array
+from nncli.errors import counted
+from nncli.worked.sheet import Page
+
+
+class Source(NamedTuple):
+    """Where the network and the input came from."""
+
+    network: str
+    input: str = ""  # a data file, or nothing for typed numbers
+    row: int | None = None
+    origin: str = ""  # of the input: `the network's example`, `standard input`
+    found: str = ""  # of the network, where it was not named: `the last run here`
+    notes: tuple[str, ...] = ()
+
+
+def opening(page: Page, source: Source, inputs: Array | None = None) -> list[Block]:
+    network = page.network
+    origins = [f"from {source.origin}"] if source.origin and inputs is not None else []
+    if source.found and source.found != source.origin:
+        origins.insert(0, f"network from {source.found}")
+    line: Line = [Toned(source.network, "strong")]
+    if inputs is not None:
+        line += ["   input ", *_input(page, source, inputs)]
+    if origins:
+        line += ["   ", Toned(f"({'; '.join(origins)})", "quiet")]
+    notes = [Paragraph([note], "notice") for note in (*network.notes[:8], *source.notes)]
+    return [Title(line), remark(*spaced(network.name, _sizes(network.sizes))), *notes]
+
+
+def _input(page: Page, source: Source, inputs: Array) -> list[Inline]:
+    parts: list[Inline] = [source.input] if source.input else []
+    if source.row:
+        parts.append(f"row {source.row}")
+    if len(inputs) > 1:
+        parts.append(counted(len(inputs), "row"))
+    elif not (source.input and page.network.inputs > 12):
+        values = page.vector(page.network.inputs, lambda k: Value(inputs[0, k]))
+        parts.append(page.show(page.rounding.given(values)))
+    return [piece for part in parts for piece in (", ", part)][1:]
+
+
+def _sizes(sizes: list[int]) -> str:
+    """`784 → 16 → 10`, with a long run of equal layers written once."""
+    parts: list[str] = []
+    for size, run in groupby(sizes):
+        count = len(list(run))
+        parts += [f"{size} ({count} times)"] if count > 4 else [str(size)] * count
+    if len(parts) > 12:
+        parts[5:-5] = [f"({len(parts) - 10} more)"]
+    return " → ".join(parts)

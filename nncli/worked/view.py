@@ -1,0 +1,51 @@
+"""How much of a network a report shows. Its cost grows with that, not with the network."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nncli.document.report import Block, remark
+from nncli.engine import Array
+from nncli.errors import counted
+
+WHOLE_SUM = 10  # terms; a longer sum shows its largest
+WHOLE_LAYER = 12  # neurons; a longer layer shows a few
+_FEW_NEURONS = 5
+_ROWS_PER_LAYER = 5  # the least that makes a layer worth its heading
+
+
+class View(NamedTuple):
+    notation: str | None = None
+    digits: int = 4
+    everything: bool = False
+    room: int = 120  # rows of arithmetic in the whole report
+
+    def terms(self, values: Array, few: int = 3) -> list[int]:
+        """Which terms of a sum to write out."""
+        return self.largest(np.abs(values), len(values) if len(values) <= WHOLE_SUM else few)
+
+    def neurons(self, scores: Array, layers: int = 1, rows_each: int = 1) -> list[int]:
+        """Which neurons to show, where `layers` share the room."""
+        wanted = len(scores) if len(scores) <= WHOLE_LAYER else _FEW_NEURONS
+        return self.largest(scores, min(wanted, max(1, self.room // (layers * rows_each))))
+
+    def largest(self, scores: Array, most: int) -> list[int]:
+        """The positions of the highest scores, in their own order."""
+        if self.everything or len(scores) <= most:
+            return list(range(len(scores)))
+        return sorted(np.argsort(-scores, kind="stable")[:most].tolist())
+
+    def ends(self, count: int, rows_each: int = _ROWS_PER_LAYER) -> list[int]:
+        """Which of a long run, such as layers, to show: the first few and the last few."""
+        half = max(1, self.room // rows_each // 2)
+        if self.everything or count <= 2 * half:
+            return list(range(count))
+        return [*range(half), *range(count - half, count)]
+
+
+def hidden(total: int, shown: int, noun: str, chosen: str = "") -> list[Block]:
+    """The remark that says how many are left out, if any are."""
+    if shown == total:
+        return []
+    why = f"These have the {chosen}. " if chosen else ""
+    return [remark(f"{why}{counted(total - shown, f'more {noun}')} hidden; --all shows them.")]
