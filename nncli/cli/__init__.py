@@ -10,7 +10,7 @@ from nncli.cli.console import complain, say
 from nncli.cli.groups import expand_groups
 from nncli.errors import InputError
 
-COMMANDS = ("forward", "explain", "shapes", "init")
+COMMANDS = ("forward", "explain", "shapes", "backward", "init")
 
 
 def _print_version(wanted: bool) -> None:

@@ -29,6 +29,10 @@ OptionalNetwork = Annotated[
 LayerNumber = Annotated[
     int | None, option("--layer -l", "L", "Only this layer, numbered as the screen prints it.")
 ]
+CostName = Annotated[
+    str | None,
+    option("--cost", "NAME", "half_sse, sse, mse, mae, binary_cross_entropy or cross_entropy."),
+]
 Force = Annotated[
     bool, option("--force", None, "Overwrite a network file, or a file that this command reads.")
 ]
@@ -74,6 +78,19 @@ class Data(NamedTuple):
     skip_incomplete: Annotated[
         bool, option("--skip-incomplete", None, "Drop rows with a missing or non-numeric cell.")
     ] = False
+
+
+class Learning(NamedTuple):
+    target: Annotated[
+        str | None,
+        option("--target -t", "Y", "The wanted output: as for --input, or an output's name."),
+    ] = None
+    cost: CostName = None
+    lr: Annotated[str | None, option("--lr", "R", "The learning rate of one update.")] = None
+    freeze_biases: Annotated[
+        bool | None,
+        option("--freeze-biases/--no-freeze-biases", None, "Leave the biases out of the update."),
+    ] = None
 
 
 class Display(NamedTuple):

@@ -87,13 +87,13 @@ def _evaluate(node: Expression) -> Any:
             return _evaluate(top) / _evaluate(bottom)
         case Power(base, exponent):
             power = _evaluate(exponent)
-            return power.exp() if base == E else _evaluate(base) ** power
+            return power.exp() if base is E else _evaluate(base) ** power
         case Call(meaning=inner) | Others(total=inner) if inner:
             return _evaluate(inner)
         case Call(function, arguments) if function.name in _KEYS:
             return _KEYS[function.name](*map(_evaluate, arguments))
         case Vector(items) | Matrix(items):
             return np.array([_evaluate(item) for item in items], dtype=object)
-        case _ if node == PI:
+        case _ if node is PI:
             return _inexact(math.pi)
     raise _NotNumericError

@@ -102,6 +102,7 @@ class Equation(NamedTuple):
 
 E = Symbol("e")
 PI = Symbol("π")
+SIGMA = Symbol("Σ")  # as the first factor, the sum of the rest
 DOTS = Symbol("…")
 TRANSPOSE = Symbol("T")  # as an exponent
 

@@ -15,6 +15,7 @@ from nncli.document.expression import (
     Equation,
     Expression,
     Number,
+    Sum,
     Value,
     leaves,
     rebuild,
@@ -126,8 +127,14 @@ def _within(left: Answer | None, right: Answer | None, units: list[Decimal]) -> 
 def _relation(left: _Step, right: _Step) -> str:
     if isinstance(left.printed, Call) and left.printed.meaning == right.printed:
         return "="  # by definition
+    if isinstance(right.printed, Number) and right.printed == (0, True):
+        return "≈"  # too small for float64, but not zero
     if left.answer and right.answer:
         equal = left.answer == right.answer and left.answer.exact
+        if isinstance(left.printed, Sum) and isinstance(right.printed, Sum):
+            # Products are read term by term, and two roundings may happen to cancel.
+            terms = [list(map(calculate, step.terms)) for step in (left.printed, right.printed)]
+            equal = equal and terms[0] == terms[1]
     else:
         equal = not (left.rounded or right.rounded)
     return "=" if equal else "≈"

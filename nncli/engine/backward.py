@@ -65,16 +65,18 @@ def descend(
     lr: float,
     freeze_biases: bool = False,
     tap: Tap = untouched,
+    careful: bool = True,
 ) -> Network:
     """The network after one step against its gradients."""
+    difference = settle_difference if careful else np.subtract
     layers = []
     for index, (layer, gradient) in enumerate(zip(network.layers, gradients, strict=True)):
-        weights = settle_difference(layer.weights, lr * gradient.d_weights)
+        weights = difference(layer.weights, lr * gradient.d_weights)
         weights = tap("new_weights", index, weights)
         biases = layer.biases
         if biases is not None and gradient.d_biases is not None:
             if not freeze_biases:
-                biases = settle_difference(biases, lr * gradient.d_biases)
+                biases = difference(biases, lr * gradient.d_biases)
             biases = tap("new_biases", index, biases)
         layers.append(replace(layer, weights=weights, biases=biases))
     return replace(network, layers=tuple(layers))

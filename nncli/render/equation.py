@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 
 from nncli.document.expression import (
+    SIGMA,
     Call,
+    E,
     Equation,
     Expression,
     Matrix,
@@ -122,8 +124,10 @@ class Spelling(ABC):
             signed = previous is not None and _is_signed(factor)
             if previous is not None:
                 side_by_side = _is_symbolic(previous, left=True) and _is_symbolic(factor)
+                side_by_side = side_by_side or previous is SIGMA
                 text += self.infix("⊙" if product.elementwise else "" if side_by_side else "·")
-            text += self._enclosed(factor, isinstance(factor, Sum) or on_one_line or signed)
+            nested = isinstance(factor, Sum | Product)
+            text += self._enclosed(factor, nested or on_one_line or signed)
             previous = factor
         return text
 
@@ -161,7 +165,7 @@ def _is_symbolic(node: Expression, left: bool = False) -> bool:
     """Whether a product needs no dot on this side: W⁽⁰⁾a⁽⁰⁾, ½Σ(a − y)²."""
     match node:
         case Symbol(name, _, layer):
-            return not left or layer is not None or name in ("Σ", "½")
+            return not left or layer is not None or name == "½"
         case Power(base):
-            return isinstance(base, Symbol | Sum) and not (left and base == Symbol("e"))
+            return isinstance(base, Symbol | Sum) and base is not E
     return isinstance(node, Sum) and not left

@@ -33,7 +33,7 @@ class Explain(Result):
             )
         self.neuron, self.layers = neuron - 1, self.layers_with(neuron, layer)
         worked = case.inputs is not None and self.network.has_weights
-        self.trace = checked_trace(self, single=True) if worked else None
+        self.trace = checked_trace(self) if worked else None
 
     def _named(self, name: str, layer: int | None) -> tuple[int, int]:
         names, last = self.network.output_names, self.notation.label(len(self.network.layers) - 1)

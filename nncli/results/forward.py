@@ -12,15 +12,20 @@ from nncli.worked.sheet import Sheet
 from nncli.worked.view import View
 
 
-def checked_trace(result: Result, single: bool = False) -> Trace:
-    """The forward pass of a result's case, or an error at the first value that overflows."""
-    trace = forward(result.network, result.case.require_inputs(single))
-    result.require_finite("the scaled input", None, trace.a[0])
-    for layer, (z, a) in enumerate(zip(trace.z, trace.a[1:], strict=True)):
-        result.require_finite("z", layer, z)
-        result.require_finite("a", layer, a)
-    result.require_finite("the scaled output", len(trace.z) - 1, trace.output)
+def checked_trace(result: Result) -> Trace:
+    """The forward pass of a result's one input."""
+    trace = forward(result.network, result.case.require_inputs(single=True))
+    require_finite_trace(result, trace)
     return trace
+
+
+def require_finite_trace(result: Result, trace: Trace, when: str = "") -> None:
+    """Raise at the first value that overflows."""
+    result.require_finite(f"{when}the scaled input", None, trace.a[0])
+    for layer, (z, a) in enumerate(zip(trace.z, trace.a[1:], strict=True)):
+        result.require_finite(f"{when}z", layer, z)
+        result.require_finite(f"{when}a", layer, a)
+    result.require_finite(f"{when}the scaled output", len(trace.z) - 1, trace.output)
 
 
 def trace_values(result: Result, trace: Trace) -> dict[str, Any]:
@@ -41,7 +46,7 @@ class Forward(Result):
         super().__init__(case, view)
         self.vectorized = vectorized
         self.layer = None if layer is None else self.layer_labelled(layer)
-        self.trace = checked_trace(self, single=True)
+        self.trace = checked_trace(self)
 
     def values(self) -> dict[str, Any]:
         return trace_values(self, self.trace)

@@ -16,6 +16,7 @@ from nncli.document.report import (
     Pictures,
     Toned,
     remark,
+    spaced,
     table,
 )
 from nncli.engine import Array
@@ -85,7 +86,7 @@ def neuron_table(sheet: Sheet, layer: int, layers_shown: int) -> list[Block]:
 def softmax_sum(sheet: Sheet, layer: int) -> list[Block]:
     if sheet.network.layers[layer].activation.elementwise:
         return []
-    blocks: list[Block] = [Paragraph(["The sum over the layer is ", sheet.softmax_sum(layer)])]
+    blocks: list[Block] = [Paragraph(spaced("Sum over the layer:", sheet.softmax_sum(layer)))]
     if shift := sheet.shift(layer):
         largest = sheet.show(Value(shift))
         blocks.append(remark("Taking the largest z, ", largest, ", off every z changes no result."))

@@ -126,6 +126,7 @@ class Sheet(Page):
 
     def __init__(self, network: Network, view: View, trace: Trace, row: int = 0) -> None:
         super().__init__(network, view)
+        self.row = row
         self.input, self.outputs = trace.input[row], trace.output[row]
         self.zs = [z[row] for z in trace.z]
         self.feeds = [a[row] for a in trace.a]

@@ -75,7 +75,12 @@ class Screen(NamedTuple):
                     rows[-1] += [GAP, *statement]
                 else:
                     rows.append(statement)
-        return [part for row in rows for part in self.wrap(self.text(row, tone), self.width, 0)]
+        hangs = [HANG * isinstance(row[0], Equation) for row in rows]
+        return [
+            part
+            for row, hang in zip(rows, hangs, strict=True)
+            for part in self.wrap(self.text(row, tone), self.width, hang)
+        ]
 
     def wrap(self, text: Text, width: int, hang: int = HANG) -> list[Text]:
         """Lines of at most `width`, but for a word that is longer: nothing is ever cut."""

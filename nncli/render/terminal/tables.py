@@ -15,7 +15,7 @@ _Cell = Text | Bar
 
 
 def table_lines(table: Table, screen: Screen) -> Iterator[Text]:
-    header: list[_Cell] = [screen.text([column.header], "quiet") for column in table.columns]
+    header = [screen.text([column.header], "quiet") for column in table.columns]
     rows = [
         [cell if isinstance(cell, Bar) else screen.text(cell) for cell in row] for row in table.rows
     ]
@@ -24,11 +24,12 @@ def table_lines(table: Table, screen: Screen) -> Iterator[Text]:
     gap = 3 if sum(most for _, most in needs) + 3 * gaps <= screen.width else 2
     widths = _share(needs, screen.width - gap * gaps)
     if widths is None:
-        yield from _stacked(header, rows, screen)
+        for row in rows:
+            yield from _stacked(header, row, screen)
         return
     for index, width in enumerate(widths):  # a wrapped column may need less than its share
         if width < needs[index][1] and needs[index] != _BAR_WIDTHS:
-            texts = [row[index] for row in (header, *rows)]
+            texts = [header[index], *(row[index] for row in rows)]
             lines = [ln for t in texts if isinstance(t, Text) for ln in screen.wrap(t, width)]
             widths[index] = max(line.cell_len for line in lines)
     if any(column.header for column in table.columns):
@@ -53,9 +54,14 @@ def _share(needs: list[tuple[int, int]], room: int) -> list[int] | None:
     if sum(least for least, _ in needs) > room:
         return None
     widths = [min(most, room) for _, most in needs]
+    longest = widths.index(max(widths))  # as a rule the sums, which wrap best
+
+    def readiness(index: int) -> tuple[bool, int]:
+        return needs[index] == _BAR_WIDTHS, widths[index] + 12 * (index == longest)
+
     while sum(widths) > room:
         loose = [index for index, (least, _) in enumerate(needs) if widths[index] > least]
-        widths[max(loose, key=lambda index: (needs[index] == _BAR_WIDTHS, widths[index]))] -= 1
+        widths[max(loose, key=readiness)] -= 1
     return widths
 
 
@@ -81,19 +87,22 @@ def _row_lines(
         yield line
 
 
-def _stacked(header: list[_Cell], rows: list[list[_Cell]], screen: Screen) -> Iterator[Text]:
-    for row in rows:
-        for index, (title, cell) in enumerate(zip(header, row, strict=True)):
-            if isinstance(cell, Bar) or not cell:
-                continue
-            # An equation says what it is; a bare number needs its column's name.
-            speaks = any(sign in cell.plain for sign in RELATIONS)
-            named = isinstance(title, Text) and title and not speaks
-            text = Text.assemble(title, " ", cell) if isinstance(title, Text) and named else cell
-            margin = HANG if index else 0
-            for line in screen.wrap(text, screen.width - margin):
-                line.pad_left(margin)
-                yield line
+def _stacked(header: list[Text], row: list[_Cell], screen: Screen) -> list[Text]:
+    """One row's cells, running on where they fit and starting a line where they do not."""
+    lines: list[Text] = []
+    for title, cell in zip(header, row, strict=True):
+        if isinstance(cell, Bar) or not cell:
+            continue
+        # An equation says what it is; a bare number needs its column's name.
+        speaks = any(sign in cell.plain for sign in RELATIONS)
+        text = cell if speaks or not title else Text.assemble(title, " ", cell)
+        if not lines:
+            lines = screen.wrap(text, screen.width)
+        elif not speaks and lines[-1].cell_len + 2 + text.cell_len <= screen.width:
+            lines[-1] = Text.assemble(lines[-1], "  ", *screen.wrap(text, screen.width))
+        else:
+            lines += [Text(" " * HANG) + line for line in screen.wrap(text, screen.width - HANG)]
+    return lines
 
 
 def _bar(bar: Bar, width: int, screen: Screen) -> Text:

@@ -30,9 +30,9 @@ def _with_matrices(text: str, width: int) -> Iterator[Text]:
     """Pieces of any height, side by side about one middle line."""
     bands: list[list[list[str]]] = [[]]
     used = 0
-    for piece in text.replace(f"{TIE} ", " ").split(" "):
+    for piece in text.split(" "):
         if piece:
-            box = piece.replace(TIE, " ").split("\n")
+            box = (piece if "\n" in piece else piece.rstrip(TIE)).replace(TIE, " ").split("\n")
             if bands[-1] and used + len(box[0]) > width:
                 bands.append([[" " * (HANG - 1)]])
                 used = HANG

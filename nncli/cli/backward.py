@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+from nncli.cli.options import (
+    Data,
+    Display,
+    Input,
+    LayerNumber,
+    Learning,
+    Loading,
+    OptionalNetwork,
+    Output,
+    option,
+)
+
+
+def backward(
+    *,
+    network: OptionalNetwork = None,
+    given: Input,
+    learning: Learning,
+    layer: LayerNumber = None,
+    neuron: Annotated[int | None, option("--neuron -n", "N", "Only this neuron, from 1.")] = None,
+    save: Annotated[Path | None, option("--save", "FILE", "Write the updated network.")] = None,
+    display: Display,
+    output: Output,
+    loading: Loading,
+    data: Data,
+) -> None:
+    """Show the cost, every gradient and one update.
+
+    \b
+    Example:
+      nncli backward config.yaml --input 1,2,3 --target 1,0 --lr 0.5
+    """
+    from nncli.cli.console import tell
+    from nncli.cli.last_run import remember, resume
+    from nncli.cli.output import emit, guard
+    from nncli.files.networks import save_network
+    from nncli.results.backward import Backward, lesson_of
+    from nncli.results.case import open_case
+
+    request = resume(network, given, loading, data, target=learning.target)
+    case = open_case(request, with_targets=True)
+    lesson = lesson_of(case, learning.cost, learning.lr, learning.freeze_biases)
+    result = Backward(case, display.view(), lesson, layer, neuron)
+    if save:
+        guard(save, case.files, output.force)
+        tell(f"Wrote {', '.join(map(str, save_network(result.updated, save)))}")
+    emit(result, output)
+    remember(request)

@@ -1,0 +1,88 @@
+"""Each cost as a reader would work it out: its formula, one term, and that term's derivative."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from nncli.document.expression import (
+    HALF,
+    ONE,
+    SIGMA,
+    TWO,
+    Expression,
+    Negative,
+    Power,
+    Quotient,
+    Symbol,
+    Value,
+    add,
+    call,
+    multiply,
+    subtract,
+)
+
+COST = Symbol("C")
+_N = Symbol("n")
+
+
+def _square(a: Expression, y: Expression) -> Expression:
+    return Power(subtract(a, y), TWO)
+
+
+def _by_class(y: Value, one: Expression, zero: Expression) -> Expression:
+    """y·one + (1 − y)·zero, without the half that a y of 0 or 1 silences."""
+    if y.value in (0, 1):
+        return one if y.value else zero
+    return add(multiply(y, one), multiply(subtract(ONE, y), zero))
+
+
+def _binary_formula(a: Symbol, y: Symbol) -> Expression:
+    logs = multiply(y, call("ln", a)), multiply(subtract(ONE, y), call("ln", subtract(ONE, a)))
+    return Negative(multiply(SIGMA, add(*logs)))
+
+
+class CostFormula(NamedTuple):
+    """`term` and `slope` take one output, its target and the number of outputs."""
+
+    whole: Callable[[Symbol, Symbol], Expression]
+    term: Callable[[Value, Value, Expression], Expression]
+    slope: Callable[[Value, Value, Expression], Expression]
+
+
+FORMULAS = {
+    "half_sse": CostFormula(
+        lambda a, y: multiply(Symbol("½"), SIGMA, _square(a, y)),
+        lambda a, y, n: multiply(HALF, _square(a, y)),
+        lambda a, y, n: subtract(a, y),
+    ),
+    "sse": CostFormula(
+        lambda a, y: multiply(SIGMA, _square(a, y)),
+        lambda a, y, n: _square(a, y),
+        lambda a, y, n: multiply(TWO, subtract(a, y)),
+    ),
+    "mse": CostFormula(
+        lambda a, y: Quotient(multiply(SIGMA, _square(a, y)), _N),
+        lambda a, y, n: Quotient(_square(a, y), n),
+        lambda a, y, n: Quotient(multiply(TWO, subtract(a, y)), n),
+    ),
+    "mae": CostFormula(
+        lambda a, y: Quotient(multiply(SIGMA, call("abs", subtract(a, y))), _N),
+        lambda a, y, n: Quotient(call("abs", subtract(a, y)), n),
+        lambda a, y, n: Quotient(call("sign", subtract(a, y)), n),
+    ),
+    "binary_cross_entropy": CostFormula(
+        _binary_formula,
+        lambda a, y, n: Negative(_by_class(y, call("ln", a), call("ln", subtract(ONE, a)))),
+        lambda a, y, n: _by_class(y, Negative(Quotient(ONE, a)), Quotient(ONE, subtract(ONE, a))),
+    ),
+    "cross_entropy": CostFormula(
+        lambda a, y: Negative(multiply(SIGMA, y, call("ln", a))),
+        lambda a, y, n: Negative(multiply(y, call("ln", a))),
+        lambda a, y, n: Negative(Quotient(y, a)),
+    ),
+}
+# Cross-entropy where the outputs are logarithms already.
+OF_LOGARITHMS = CostFormula(
+    lambda a, y: Negative(multiply(SIGMA, y, a)),
+    lambda a, y, n: Negative(multiply(y, a)),
+    lambda a, y, n: Negative(y),
+)
