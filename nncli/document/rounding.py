@@ -127,7 +127,7 @@ def _within(left: Answer | None, right: Answer | None, units: list[Decimal]) -> 
 def _relation(left: _Step, right: _Step) -> str:
     if isinstance(left.printed, Call) and left.printed.meaning == right.printed:
         return "="  # by definition
-    if isinstance(right.printed, Number) and right.printed == (0, True):
+    if isinstance(right.printed, Number) and right.printed == Number(Decimal(0), rounded=True):
         return "≈"  # too small for float64, but not zero
     if left.answer and right.answer:
         equal = left.answer == right.answer and left.answer.exact
