@@ -1,18 +1,27 @@
-"""Class names as targets."""
+"""Classes: their names, the labels that mean them, and their targets."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 
 from nncli.engine import Array
 from nncli.engine.network import Network
+from nncli.errors import InputError, counted, listed, quoted
 
 
 def find_name(names: tuple[str, ...], name: str) -> int | None:
     """The position of `name`. Case matters only between names that differ by nothing else."""
     if name in names:
         return names.index(name)
-    folded = [known.strip().casefold() for known in names]
-    wanted = name.strip().casefold()
+    folded = [_folded(known) for known in names]
+    wanted = _folded(name)
     return folded.index(wanted) if folded.count(wanted) == 1 else None
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def one_hot(network: Network, classes: Array) -> Array:
@@ -20,3 +29,83 @@ def one_hot(network: Network, classes: Array) -> Array:
     if network.outputs == 1:
         return classes.reshape(-1, 1).astype(np.float64)
     return np.array(classes.reshape(-1, 1) == np.arange(network.outputs), dtype=np.float64)
+
+
+def takes_classes(network: Network) -> bool:
+    """Whether a single label names a class, as opposed to a quantity."""
+    if network.outputs > 1 or len(network.output_names) == 2:
+        return True
+    return network.layers[-1].activation.name in ("sigmoid", "step") and not network.output_scaling
+
+
+def class_names(network: Network) -> tuple[str, ...]:
+    """The outputs' names or, where they have none, their positions from 0."""
+    if len(network.output_names) > 1:
+        return network.output_names
+    return tuple(map(str, range(max(network.outputs, 2))))
+
+
+class Classes:
+    """Finds the class that each label means."""
+
+    def __init__(self, network: Network) -> None:
+        self.network, self.names = network, class_names(network)
+        plain = [_plain(name) for name in self.names]
+        self._known = {name: position for position, name in enumerate(plain)}
+        self._known |= {name: position for position, name in enumerate(self.names)}
+
+    def positions(self, labels: Array, rows: Array) -> Array:
+        """`rows` are the labels' row numbers, for the error."""
+        given = labels.ravel().tolist()
+        found = {label: self._position(_plain(label), label) for label in dict.fromkeys(given)}
+        for label, position in found.items():
+            if position is None:
+                raise self._no_match(_plain(label), rows[given.index(label)])
+        return np.fromiter(map(found.__getitem__, given), np.intp, len(given))
+
+    def _position(self, plain: str, label: str | float) -> int | None:
+        for spelling in (str(label), plain):
+            if spelling in self._known:
+                return self._known[spelling]
+        return find_name(self.names, plain)
+
+    def _no_match(self, label: str, row: int) -> InputError:
+        fix = f"The classes are {listed(self.names)}."
+        if len(self.network.output_names) < 2:
+            fix = (
+                f"The outputs have no names, so a label is a position from 0 to {self.names[-1]}. "
+                "For other labels, list them in order under `outputs:` in a YAML network."
+            )
+        if self.network.outputs == 1:
+            fix += " A quantity needs a linear output."
+        return InputError(f"row {row}: the label {quoted(label)} matches no output", fix)
+
+
+def name_classes(network: Network, labels: Iterable[str | float]) -> tuple[str, ...]:
+    """Names for the outputs of a network that is about to learn these labels."""
+    found = {_plain(label) for label in set(labels)}
+    positions = class_names(network)
+    if found <= set(positions):
+        return positions
+    numeric = all(map(_NUMERAL.fullmatch, found))
+    names = sorted(found, key=float) if numeric else sorted(found, key=lambda n: (_folded(n), n))
+    if len(names) != len(positions):
+        fix = f"Give it `size: {len(names)}`, or list every class under `outputs:`."
+        raise InputError(
+            f"the labels name {counted(len(names), 'class', 'classes')} ({listed(names, 12)}), "
+            f"but the last layer has {counted(network.outputs, 'neuron')}",
+            fix + " A quantity needs one linear output." * numeric,
+        )
+    return tuple(names)
+
+
+_NUMERAL = re.compile(r"[-+]?(?:0|[1-9][0-9]*)(?:\.[0-9]*)?(?:[eE][-+]?[0-9]{1,2})?")
+
+
+def _plain(label: str | float) -> str:
+    """One spelling for 7, `7.0` and `7e0`. `07` is a name, and stays as it is."""
+    if isinstance(label, str) and not _NUMERAL.fullmatch(label):
+        return unicodedata.normalize("NFC", label)
+    if isinstance(label, str) and label.isdigit():
+        return label
+    return repr(float(label) + 0.0).removesuffix(".0")

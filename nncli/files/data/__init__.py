@@ -1,13 +1,10 @@
-"""Inputs and labels from data files."""
+"""Inputs and labels from data files. Every command imports this, so the readers load on demand."""
 
 from typing import NamedTuple
-
-import numpy as np
 
 from nncli.engine import Array
 from nncli.engine.network import Network
 from nncli.errors import InputError, counted
-from nncli.files.arrays import read_array
 
 
 class DataOptions(NamedTuple):
@@ -27,13 +24,31 @@ class Rows(NamedTuple):
 
 def read_rows(reference: str, network: Network, options: DataOptions, row: int | None) -> Rows:
     """All rows of a data file, or only its `row`, counted from 1."""
-    return Rows(pick_row(np.atleast_2d(read_array(reference)).astype(np.float64), row))
+    from nncli.files.data.dataset import Dataset
+
+    data = Dataset(reference, network, options, row=row)
+    batch = data.whole()
+    if not (batch.inputs[:, 0] == 1).all():  # else the caller has a hint about x₀
+        data.require_width()
+    targets = None if batch.labels is None else data.targets(batch)
+    return Rows(batch.inputs.astype(float), targets, data.has_classes, data.notes)
+
+
+def read_typed(reference: str, network: Network) -> list[list[str]]:
+    """A table of the network's outputs: its cells with their digits as typed, row by row."""
+    from nncli.files.data.outputs import read_outputs
+
+    return read_outputs(reference, network)
 
 
 def pick_row(rows: Array, row: int | None) -> Array:
     if row is None:
         return rows
     if row > len(rows):
-        cause = f"there is no row {row}, only {counted(len(rows), 'row')}"
-        raise InputError(cause, f"Give --row a number from 1 to {len(rows)}.")
+        raise no_such_row(row, len(rows))
     return rows[row - 1 : row]
+
+
+def no_such_row(row: int, count: int) -> InputError:
+    cause = f"there is no row {row}, only {counted(count, 'row')}"
+    return InputError(cause, f"Give --row a number from 1 to {count}.")

@@ -1,0 +1,64 @@
+"""What one cell of a table says."""
+
+import math
+import re
+from functools import lru_cache
+from typing import Literal
+
+from nncli.errors import InputError, quoted
+
+# `None` and `-` are not here: they are common names of classes.
+MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "-nan", "<na>", "null"])
+NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+SKIP_THEM = "Correct it, or add --skip-incomplete to leave such rows out."
+
+_NUMBER = re.compile(NUMBER)
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:[.,'’ \u00a0\u202f][0-9]{3})+(?:[.,][0-9]+)?")
+
+
+def tidy(cell: str) -> str:
+    """Without the spaces, and the quotes after a space, that a CSV parser leaves."""
+    cell = cell.strip()
+    return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def with_point(cell: str, decimal: str) -> str | None:
+    """The cell's number with a decimal point, or None where it is not clearly one.
+
+    `decimal` is the table's mark. The other is taken too, unless it could group thousands.
+    """
+    cell = tidy(cell).replace("−", "-")
+    if ("," if decimal == "." else ".") in cell and _THOUSANDS.fullmatch(cell):
+        return None
+    cell = cell.replace(",", ".")
+    return cell if _NUMBER.fullmatch(cell) else None
+
+
+def value(cell: str, decimal: str) -> float:
+    return float(with_point(cell, decimal) or math.nan)
+
+
+@lru_cache(maxsize=4096)
+def kind(cell: str) -> Literal["missing", "number", "word"]:
+    """What a cell is meant to be. A number may yet prove ambiguous."""
+    if cell.casefold() in MISSING or cell.casefold().lstrip("+-") in ("inf", "infinity"):
+        return "missing"
+    return "number" if with_point(cell, ".") or _THOUSANDS.fullmatch(cell) else "word"
+
+
+def marks_decimals(cell: str, mark: str) -> bool:
+    """Whether the cell shows beyond doubt that `mark` is the decimal mark."""
+    return mark in cell and kind(cell) == "number" and not _THOUSANDS.fullmatch(cell)
+
+
+def not_a_number(cell: str, place: str) -> InputError:
+    cell = tidy(cell)
+    if not cell:
+        return InputError(f"{place} is empty", SKIP_THEM)
+    if _THOUSANDS.fullmatch(cell):
+        return InputError(
+            f"{place}: {quoted(cell)} may hold a thousands separator",
+            "Save the numbers without thousands separators, and with one kind of decimal mark.",
+        )
+    finite = "" if kind(cell) == "word" or cell.casefold() in MISSING else "finite "
+    return InputError(f"{place}: {quoted(cell)} is not a {finite}number", SKIP_THEM)

@@ -1,0 +1,162 @@
+"""Which columns of a table are the inputs, and which the labels."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from nncli.engine.network import Network
+from nncli.errors import InputError, counted, listed, quoted, unknown
+from nncli.files.classes import find_name, takes_classes
+from nncli.files.data import DataOptions
+from nncli.files.data.cells import kind
+from nncli.files.data.source import Source
+from nncli.files.data.table import Table
+
+
+def table_source(table: Table, network: Network, options: DataOptions) -> Source:
+    labels: list[int] = []
+    if options.label_column is not None and options.labels is None:
+        labels = label_columns(table, network, options.label_column)
+    inputs = _input_columns(table, network, options.columns, labels)
+    if both := set(inputs) & set(labels):
+        cause = f"column {quoted(table.column_name(both.pop()))} is both an input and the label"
+        raise InputError(cause, "Choose other inputs with --columns, or another --label-column.")
+
+    notes = table.layout.notes
+    others = sorted(set(filled_columns(table)) - {*inputs, *labels})
+    if table.header or others or options.columns:
+        left_out = f" Not used: {_described(table, others)}." if others else ""
+        notes += (f"Inputs: {_described(table, inputs)}.{left_out}",)
+    names = _names(table, inputs)
+    chunks = partial(table.chunks, inputs + labels)
+    if len(labels) == 1 and takes_classes(network):
+        chunks = partial(table.chunks, inputs, labels[0])
+    return Source(
+        chunks,
+        len(inputs),
+        notes,
+        misfit=f"They are {_described(table, inputs)}. Choose the inputs with --columns"
+        + ("." if labels else ", or name the labels with --label-column."),
+        input_names=names if all(names) and len(set(names)) == len(names) else (),
+        label_names=_names(table, labels),
+    )
+
+
+def label_columns(table: Table, network: Network, typed: str) -> list[int]:
+    """One column of labels, or one of targets for each output."""
+    columns = _chosen(table, typed)
+    if len(columns) not in (1, network.outputs):
+        raise InputError(
+            f"--label-column names {len(columns)} columns, "
+            f"but the network has {counted(network.outputs, 'output')}",
+            "Name one column of labels, or one for each output.",
+        )
+    return in_order_of(network.output_names, table, columns)
+
+
+def filled_columns(table: Table) -> list[int]:
+    """All but empty columns, and the unnamed first one in which pandas and R number the rows."""
+    names = table.header or [""] * table.width
+    cells = zip(*table.layout.sample, strict=True)
+    filled = [i for i, column in enumerate(cells) if names[i] or any(column)]
+    indexed = table.header and table.header[0] in ("", "Unnamed: 0")
+    return [column for column in filled if column or not indexed]
+
+
+def numeric_columns(table: Table, among: list[int]) -> list[int]:
+    """Those that are mostly numbers. A stray word in one is an error, not a reason to drop it."""
+    tallies = [Counter(map(kind, cells)) for cells in zip(*table.layout.sample, strict=True)]
+    return [i for i in among if tallies[i]["number"] >= max(tallies[i]["word"], 1)]
+
+
+def in_order_of(names: Sequence[str], table: Table, columns: list[int]) -> list[int]:
+    """`columns` in the order of `names`, if those are their names, and else as they are."""
+    found = find_columns(table, names) if len(names) == len(columns) else []
+    return [c for c in found if c is not None] if set(found) == set(columns) else columns
+
+
+def find_columns(table: Table, names: Sequence[str]) -> list[int | None]:
+    """The column of each name. `Bill length (mm)` will do for `bill_length_mm`."""
+    exact = {name: column for column, name in enumerate(table.header)}
+    times = Counter(table.header)
+    loose = tuple(map(_letters, table.header))
+    found: list[int | None] = []
+    for name in names:
+        if times[name] > 1:
+            cause = f"{times[name]} columns are called {quoted(name)}"
+            raise InputError(cause, "Rename them, or choose columns by number.")
+        column = exact[name] if name in exact else find_name(table.header, name)
+        if column is None and loose.count(_letters(name)) == 1:
+            column = loose.index(_letters(name))
+        found.append(column)
+    return found
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\s_.()\[\]]", "", name).casefold()
+
+
+def _input_columns(
+    table: Table, network: Network, typed: str | None, labels: list[int]
+) -> list[int]:
+    if typed is not None:
+        return in_order_of(network.input_names, table, _chosen(table, typed))
+    if network.input_names and table.header:
+        found = find_columns(table, network.input_names)
+        if None in found:
+            name = network.input_names[found.index(None)]
+            raise InputError(
+                f"the network has an input called {quoted(name)}, and no column is",
+                f"The columns are {listed(filter(None, table.header))}. Rename them, or give "
+                f"--columns those that stand for {listed(network.input_names)}.",
+            )
+        return [column for column in found if column is not None]
+    others = [column for column in filled_columns(table) if column not in labels]
+    if len(others) == network.inputs:
+        return others
+    if numeric := numeric_columns(table, others):
+        return numeric
+    raise InputError(
+        "it has no column of numbers to use as input",
+        "Separate the numbers with commas, semicolons or tabs, and leave out units.",
+    )
+
+
+def _chosen(table: Table, typed: str) -> list[int]:
+    """Names, numbers from 1 and ranges such as 2-5, with commas between."""
+    parts = [typed]
+    if typed not in table.header:
+        parts = next(csv.reader([" ".join(typed.splitlines())], skipinitialspace=True)) or [""]
+    columns: list[int] = []
+    for part, named in zip(parts, find_columns(table, parts), strict=True):
+        columns += _numbered(table, part.strip()) if named is None else [named]
+    column, times = Counter(columns).most_common(1)[0]
+    if times > 1:
+        cause = f"column {quoted(table.column_name(column))} is chosen twice"
+        raise InputError(cause, "Name each column once.")
+    return columns
+
+
+def _numbered(table: Table, part: str) -> range:
+    span = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", part)
+    if not span and table.header:
+        raise unknown("column", part, filter(None, table.header))
+    if span and 1 <= int(span[1]) <= int(span[2] or span[1]) <= table.width:
+        return range(int(span[1]) - 1, int(span[2] or span[1]))
+    why = "" if span else ": the table has no header"
+    fix = f"Columns count from 1, and the last is {table.width}."
+    raise InputError(f"there is no column {quoted(part)}{why}", fix)
+
+
+def _names(table: Table, columns: list[int]) -> tuple[str, ...]:
+    return tuple(table.header[column] if table.header else "" for column in columns)
+
+
+def _described(table: Table, columns: list[int]) -> str:
+    names = [table.column_name(column)[:60] for column in columns]
+    start = "" if table.header else "column " if len(names) == 1 else "columns "
+    if len(names) > 16:
+        return f"{start}{', '.join(names[:3])}, …, {names[-1]} ({len(names):,} in all)"
+    return start + ", ".join(names)

@@ -1,0 +1,186 @@
+"""A data file and its labels, as batches of complete rows."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.network import Network
+from nncli.errors import InputError, at, counted, listed
+from nncli.files import limits
+from nncli.files.arrays import split_reference
+from nncli.files.classes import Classes, one_hot, takes_classes
+from nncli.files.data import DataOptions, no_such_row
+from nncli.files.data.cells import MISSING, SKIP_THEM
+from nncli.files.data.inputs import open_source
+from nncli.files.data.labels import read_labels, shape_labels
+from nncli.files.data.source import Chunk
+
+
+class Batch(NamedTuple):
+    rows: Array  # their numbers among the file's rows of data, from 1
+    inputs: Array  # (rows, inputs), finite, in the file's own dtype
+    labels: Array | None  # words (rows,), or numbers (rows, 1 or outputs)
+    done: float = 1  # the share of the file that has been read
+
+
+class Dataset:
+    def __init__(
+        self,
+        given: str | Array,
+        network: Network,
+        options: DataOptions,
+        labels: Array | None = None,
+        row: int | None = None,
+    ) -> None:
+        """`labels` stand in for a file of them. With `row`, only that row is read."""
+        self.network, self.options, self.row = network, options, row
+        self.name = given if isinstance(given, str) else "the data"
+        references = [name for name in (given, options.labels) if isinstance(name, str)]
+        self.files = tuple(str(split_reference(name)[0]) for name in references)
+        with at(self.name):
+            self.source = open_source(given, network, options, row)
+        self.labels = None if labels is None else shape_labels(labels, network)
+        if options.labels is not None:
+            self.labels = read_labels(options.labels, network, options.label_column)
+        if self.source.rows is not None:
+            self._require_label_count(self.source.rows)
+        self.skipped = 0
+        self._first_skipped: list[int] = []
+
+    @property
+    def has_labels(self) -> bool:
+        return self.labels is not None or bool(self.source.label_names)
+
+    @cached_property
+    def has_classes(self) -> bool:
+        """Whether each row's labels stand for one class, as opposed to quantities."""
+        labels = self.labels
+        count = len(self.source.label_names) if labels is None else labels[:1].size
+        if count < 2:
+            return count == 1 and takes_classes(self.network)
+        if self.network.layers[-1].activation.name in ("softmax", "log_softmax"):
+            return True
+        return labels is not None and _is_one_hot(labels)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not self.skipped:
+            return self.source.notes
+        rows = listed(map(str, self._first_skipped)) + ", …" * (self.skipped > 8)
+        return *self.source.notes, f"Skipped {counted(self.skipped, 'incomplete row')}: {rows}."
+
+    def require_width(self) -> None:
+        if self.source.width != self.network.inputs:
+            cause = (
+                f"each row has {counted(self.source.width, 'number')}, "
+                f"but the network takes {self.network.inputs}"
+            )
+            raise InputError(cause, self.source.misfit, self.name)
+
+    def batches(self) -> Iterator[Batch]:
+        count = 0
+        with at(self.name):
+            for chunk in self.source.chunks():
+                batch = self._complete_rows(chunk, count)
+                count += len(chunk.numbers)
+                if len(batch.rows):
+                    yield batch
+                if self.row and self.row <= count:
+                    return
+            if self.row:
+                raise no_such_row(self.row, count)
+            self._require_label_count(count)
+            if count == self.skipped:
+                fix = "Leave out the column that has no numbers, with --columns."
+                raise InputError("none of its rows is complete", fix)
+
+    def whole(self) -> Batch:
+        """All the batches as one."""
+        batches, size = [], 0
+        for batch in self.batches():
+            batches.append(batch)
+            size += batch.inputs.size
+            with at(self.name):
+                limits.HELD_VALUES.check(size)
+        rows, inputs, labels, _ = zip(*batches, strict=True)
+        joined = np.concatenate(labels) if self.has_labels else None
+        by_rows = np.empty((sum(map(len, rows)), self.source.width), np.result_type(*inputs))
+        return Batch(np.concatenate(rows), np.concatenate(inputs, out=by_rows), joined)
+
+    def targets(self, batch: Batch, network: Network | None = None) -> Array:
+        """(rows, outputs). `network` is the dataset's own, after its outputs were given names."""
+        assert batch.labels is not None
+        with at(self.options.labels or self.name):
+            if self.has_classes and batch.labels[:1].size == 1:
+                classes = Classes(network) if network else self._classes
+                return one_hot(self.network, classes.positions(batch.labels, batch.rows))
+            targets = batch.labels.astype(np.float64)
+            if self.has_classes and (odd := ((targets < 0) | (targets > 1)).any(axis=1)).any():
+                raise InputError(
+                    f"row {batch.rows[odd.argmax()]}: the targets are not probabilities",
+                    "Choose the one column of labels with --label-column.",
+                )
+        return targets
+
+    @cached_property
+    def _classes(self) -> Classes:
+        return Classes(self.network)
+
+    def _complete_rows(self, chunk: Chunk, before: int) -> Batch:
+        rows = np.arange(before + 1, before + len(chunk.numbers) + 1)
+        inputs, labels = chunk.numbers[:, : self.source.width], chunk.words
+        if self.labels is not None:
+            labels = self.labels[before : before + len(rows)]
+            if len(labels) < len(rows):
+                raise self._miscounted("more rows")
+        elif self.has_labels and labels is None:
+            labels = chunk.numbers[:, self.source.width :]
+
+        wanted = rows == self.row if self.row else np.ones(len(rows), bool)
+        readable = self._present(chunk.numbers)
+        complete = readable if labels is None else readable & self._present(labels)
+        if (faulty := np.flatnonzero(wanted & ~complete)).size:
+            if self.row or not self.options.skip_incomplete:
+                index = int(faulty[0])
+                if readable[index] and self.labels is not None:
+                    cause = f"the label of row {rows[index]} is missing or unreadable"
+                    raise InputError(cause, SKIP_THEM, self.options.labels)
+                error = chunk.fault(index, rows[index])
+                if self.row and error.fix == SKIP_THEM:
+                    error.fix = "Correct it, or choose another row."
+                raise error
+            self.skipped += len(faulty)
+            self._first_skipped = [*self._first_skipped, *rows[faulty[:8]]][:8]
+        keep = slice(None) if (wanted & complete).all() else wanted & complete
+        return Batch(rows[keep], inputs[keep], None if labels is None else labels[keep], chunk.done)
+
+    def _present(self, cells: Array) -> Array:
+        """Which rows lack nothing. `NA` is a label like any other if an output has that name."""
+        if cells.dtype.kind == "f":
+            return np.asarray(np.isfinite(cells).all(axis=1))
+        if cells.dtype.kind == "O":
+            words = cells.tolist()
+            unknown = set(words) - set(self.network.output_names)
+            if missing := {word for word in unknown if word.casefold() in MISSING}:
+                return np.array([word not in missing for word in words])
+        return np.ones(len(cells), bool)
+
+    def _require_label_count(self, rows: int) -> None:
+        if self.labels is not None and len(self.labels) != rows:
+            raise self._miscounted(counted(rows, "row"))
+
+    def _miscounted(self, rows: str) -> InputError:
+        assert self.labels is not None
+        return InputError(
+            f"it has {counted(len(self.labels), 'label')}, but {Path(self.name).name} has {rows}",
+            "Give one label for each row, in the same order.",
+            self.options.labels or "the labels",
+        )
+
+
+def _is_one_hot(targets: Array) -> bool:
+    return bool(((targets == 0) | (targets == 1)).all() and (targets.sum(axis=1) == 1).all())

@@ -1,0 +1,84 @@
+"""Any data file as a source of inputs."""
+
+from pathlib import Path
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.network import Network
+from nncli.errors import InputError
+from nncli.files.arrays import read_array
+from nncli.files.data import DataOptions
+from nncli.files.data.idx import read_idx
+from nncli.files.data.shaping import array_source, rows_of_one_input
+from nncli.files.data.source import Source, kind_of
+
+
+def open_source(
+    given: str | Array, network: Network, options: DataOptions, row: int | None
+) -> Source:
+    kind = kind_of(given) if isinstance(given, str) else "array"
+    if kind == "table":
+        return _table(Path(str(given)), network, options)
+    if options.columns is not None or (options.label_column and options.labels is None):
+        raise InputError(
+            "only a table has columns to choose with --columns or --label-column",
+            "Leave that option out. Labels in a file of their own go to --labels.",
+        )
+    if kind == "array":
+        return array_source(read_array(given) if isinstance(given, str) else given, network)
+    notes = _require_pixel_range(network, options)
+    if kind == "idx":
+        # A file of one input may spread it over as many rows as there are inputs.
+        array, count = read_idx(Path(str(given)), row and max(row, network.inputs + 1))
+        source = array_source(array, network)
+        return source._replace(notes=notes, rows=source.rows if count == len(array) else count)
+    from nncli.files.data.pictures import read_picture
+
+    pixels, done = read_picture(Path(str(given)), network)
+    return array_source(pixels[np.newaxis], network)._replace(notes=(*done, *notes))
+
+
+def _table(path: Path, network: Network, options: DataOptions) -> Source:
+    from nncli.files.data.columns import table_source
+    from nncli.files.data.table import Table
+
+    table = Table(path)
+    source = table_source(table, network, options)
+    rows = rows_of_one_input(source.width, network)
+    if rows is None or source.label_names or source.width < table.width:
+        return source
+    parts: list[Array] = []
+    for chunk in source.chunks():
+        before = sum(map(len, parts))
+        if before + len(chunk.numbers) > rows:
+            return source
+        for index in np.flatnonzero(~np.isfinite(chunk.numbers).all(axis=1)).tolist():
+            raise chunk.fault(index, before + index + 1)
+        parts.append(chunk.numbers)
+    whole = np.concatenate(parts)
+    return array_source(whole, network) if len(whole) == rows else source
+
+
+def _require_pixel_range(network: Network, options: DataOptions) -> tuple[str, ...]:
+    """Refuse to guess whether a network wants 0–255 or 0–1. Gives what is worth a note."""
+    if options.scale_given:
+        twice = "--input-scale is applied as well as the network's own input scaling."
+        return (twice,) if _divides_twice(network) else ()
+    if not network.input_scaling:
+        raise InputError(
+            "its pixels run from 0 to 255, and the network does not say what range it takes",
+            "Add --input-scale 1/255 if it takes 0 to 1, or --input-scale 1 if it takes 0 to 255.",
+        )
+    if network.image is None or network.image.assumed:
+        raise InputError(
+            "its pixels run from 0 to 255, and the network does not say what range it takes",
+            "The network scales its input itself, so do not scale twice: if that scaling starts "
+            "from 0 to 255, add --input-scale 1. Only if it starts from 0 to 1, give 1/255.",
+        )
+    return ()
+
+
+def _divides_twice(network: Network) -> bool:
+    typed, *own = network.input_scaling
+    return bool(own) and bool(typed.operand != 1)

@@ -1,0 +1,124 @@
+"""A network's outputs as a file: written by `predict`, and read back by `check`."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.network import Network
+from nncli.errors import InputError, at, counted, needs
+from nncli.files import limits
+from nncli.files.classes import class_names
+from nncli.files.data import cells
+from nncli.files.disk import require_file, writing
+
+SUFFIXES = (".csv", ".tsv", ".npy")
+
+# (row numbers, outputs, columns of class positions by their names)
+Writer = Callable[[Array, Array, dict[str, Array]], None]
+
+
+@contextmanager
+def output_writer(path: Path, network: Network) -> Iterator[Writer]:
+    """Takes a batch at a time. The file appears only once all are written."""
+    suffix = path.suffix.lower()
+    with writing(path) as stream:
+        if suffix == ".npy":
+            yield from _npy(stream, network.outputs)
+        else:
+            yield _table(stream, network, "\t" if suffix == ".tsv" else ",")
+
+
+def _npy(stream: BinaryIO, width: int) -> Iterator[Writer]:
+    def header(rows: int) -> bytes:
+        """Of one length for any count: numpy pads it so that an array can grow."""
+        buffer = io.BytesIO()
+        described = {"descr": "<f8", "fortran_order": False, "shape": (rows, width)}
+        np.lib.format.write_array_header_1_0(buffer, described)
+        return buffer.getvalue()
+
+    def write(rows: Array, outputs: Array, classes: dict[str, Array]) -> None:
+        stream.write(outputs.astype("<f8").tobytes())
+
+    start = stream.write(header(0))
+    yield write
+    count = (stream.tell() - start) // (8 * width)
+    stream.seek(0)
+    stream.write(header(count))
+
+
+def _table(stream: BinaryIO, network: Network, separator: str) -> Writer:
+    with needs("pyarrow", "data", "writing a table"):
+        import pyarrow as pa
+        from pyarrow import csv
+
+    names = pa.array([_as_text(name) for name in class_names(network)])
+    header = ["row", *_column_names(network)]
+    started = False
+
+    def write(rows: Array, outputs: Array, classes: dict[str, Array]) -> None:
+        nonlocal started
+        columns = [rows, *(outputs.T + 0.0), *(names.take(c) for c in classes.values())]
+        written = pa.BufferOutputStream()
+        options = csv.WriteOptions(include_header=not started, delimiter=separator)
+        csv.write_csv(pa.table(columns, names=[*header, *classes]), written, options)
+        stream.write(written.getvalue())
+        started = True
+
+    return write
+
+
+def _column_names(network: Network) -> list[str]:
+    """One neuron with two classes stands for the second."""
+    names = network.output_names[-network.outputs :]
+    return [*map(_as_text, names)] or [f"output_{j + 1}" for j in range(network.outputs)]
+
+
+def _as_text(name: str) -> str:
+    """A name that a spreadsheet will not run as a formula, nor a terminal as a command."""
+    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    # A spreadsheet in another locale starts a new cell after a semicolon, even in these quotes.
+    return name if re.fullmatch(cells.NUMBER, name) else re.sub(r"(^|;)(?= *[-+=@])", r"\1'", name)
+
+
+def read_outputs(reference: str, network: Network) -> list[list[str]]:
+    from nncli.files.data.columns import filled_columns, find_columns, numeric_columns
+    from nncli.files.data.table import Table
+
+    path, names = Path(reference), _column_names(network)
+    require_file(path, limits.TEXT_BYTES)
+    table = Table(path)
+    with at(path):
+        if table.header[: len(names) + 1] == ("row", *names):
+            columns = list(range(1, len(names) + 1))
+        elif None not in (found := find_columns(table, names)):
+            columns = [column for column in found if column is not None]
+        else:
+            columns = filled_columns(table)
+            if table.header[:1] == ("row",):
+                columns = [
+                    c for c in columns if table.header[c] not in ("row", "predicted", "label")
+                ]
+            if len(columns) != network.outputs:
+                columns = numeric_columns(table, columns)
+        if not columns:
+            cause = f"it has no columns of numbers, for {counted(network.outputs, 'output')}"
+            raise InputError(cause, "Give a row for each input, and a column for each output.")
+
+        def typed(cell: str, row: int, column: int) -> str:
+            if re.fullmatch(r"[-+]?(nan|inf|infinity)", cells.tidy(cell), re.IGNORECASE):
+                return cells.tidy(cell)  # what a program printed, and so worth comparing
+            if number := cells.with_point(cell, table.layout.decimal):
+                return number
+            error = cells.not_a_number(cell, f"row {row}, column {column + 1}")
+            raise InputError(error.cause, "Write each output as a plain number.")
+
+        return [
+            [typed(cell, row, column) for cell, column in zip(written, columns, strict=True)]
+            for row, written in enumerate(table.rows(columns), 1)
+        ]

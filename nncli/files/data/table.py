@@ -1,0 +1,230 @@
+"""The cells of a CSV or TSV file, a block at a time, so that memory does not grow with it."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.errors import InputError, at, counted, needs, quoted
+from nncli.files import limits
+from nncli.files.data import cells
+from nncli.files.data.layout import decoded, find_layout, split_records
+from nncli.files.data.source import Chunk
+from nncli.files.data.streams import opened
+from nncli.files.disk import parsing
+
+with needs("pyarrow", "data", "reading a table"):
+    import pyarrow as pa
+    from pyarrow import csv
+
+BLOCK_BYTES = 2**21
+_MOST_THREADS = 4  # each holds a block's cells in memory
+# A quote opens a cell only at its start, so not in 5'11".
+_QUOTED = re.compile(rb'(?<![^,;\t|\r\n])"(?:[^"]++|"")*+(?P<close>"?)(?P<more>[^,;\s|]?)')
+
+
+class Block(NamedTuple):
+    data: bytes  # whole rows
+    number: int
+    done: float
+
+
+class Table:
+    def __init__(self, path: Path, values: tuple[str, ...] = ()) -> None:
+        """`values` are words that are known to be data, so cannot be a header."""
+        self.path = path
+        with at(path):
+            start = b"".join(block.data for block in islice(self._blocks(), 2))
+            self.layout = find_layout(start, values)
+        self.header, self.width = self.layout.header, self.layout.width
+
+    def column_name(self, column: int) -> str:
+        return (self.header[column] if self.header else "") or str(column + 1)
+
+    def chunks(self, numbers: Sequence[int], text: int | None = None) -> Iterator[Chunk]:
+        """The columns `numbers` as numbers, and the column `text` as it is written."""
+        # Pixels and counts parse a third faster as integers.
+        whole = all(row[column].isdigit() for row in self.layout.sample for column in numbers)
+        types = [pa.uint16()] * whole + [pa.float64()]
+        return _in_parallel(partial(self._chunk, numbers, text, types), self._body())
+
+    def rows(self, columns: Sequence[int]) -> Iterator[list[str]]:
+        """The cells of some columns as they are written."""
+        before = 0
+        for block in self._body():
+            table, ragged = self._parse_as_text(block, columns)
+            if ragged:
+                raise self._fault(block, columns, ragged[0], before + ragged[0] + 1)
+            yield from map(list, zip(*(c.to_pylist() for c in table.columns), strict=True))
+            before += len(table)
+
+    def _blocks(self) -> Iterator[Block]:
+        """The file, cut between lines but never inside a quoted cell."""
+        with opened(self.path) as stream:
+            rest, number = b"", 0
+            while more := stream.read(BLOCK_BYTES):
+                data = rest + more
+                end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+                if len(more) < BLOCK_BYTES:
+                    end = len(data)
+                if end and _open_quote(data, end) is None:
+                    yield Block(data[:end], number, stream.done)
+                    data, number = data[end:], number + 1
+                rest = data
+                if len(rest) > limits.ROW_BYTES.most:
+                    break
+            if (quote := _open_quote(rest, len(rest))) is not None:
+                line = self._lines_before(number) + len(rest[: quote + 1].splitlines())
+                raise InputError("a quote opens here and never closes", "Close it.", line=line)
+            limits.ROW_BYTES.check(len(rest))
+            if rest:
+                yield Block(rest, number, 1)
+
+    def _body(self) -> Iterator[Block]:
+        """The blocks with the lines above the data left empty, which keeps the lines' numbers."""
+        above = self.layout.skipped
+        for block in self._blocks():
+            if above:
+                lines = block.data.splitlines(keepends=True)
+                data = b"\r\n" * min(above, len(lines)) + b"".join(lines[above:])
+                block, above = block._replace(data=data), max(0, above - len(lines))
+            yield block
+
+    def _chunk(
+        self, numbers: Sequence[int], text: int | None, types: list[Any], block: Block
+    ) -> Chunk:
+        columns = [*numbers, *([] if text is None else [text])]
+        ragged: list[int] = []
+        for number_type in types if numbers else ():
+            with suppress(pa.ArrowInvalid):
+                column_types = [number_type] * len(numbers) + [pa.string()]
+                table = self._parse(block.data, dict(zip(columns, column_types, strict=False)))
+                values = _matrix(table.select(range(len(numbers))))
+                break
+        else:  # some cell is no plain number, or some row is of another length
+            table, ragged = self._parse_as_text(block, columns)
+            values = self._numbers(table.columns[: len(numbers)], len(table))
+        words = None if text is None else _words(table.columns[-1])
+        if ragged:  # they keep their places, as rows with nothing in them
+            places = np.array(ragged) - np.arange(len(ragged))
+            values = np.insert(values, places, np.nan, axis=0)
+            words = None if words is None else np.insert(words, places, "")
+        return Chunk(values, words, block.done, partial(self._fault, block, numbers))
+
+    def _parse(self, data: bytes, types: dict[int, Any], on_ragged: Any = None) -> Any:
+        separator = self.layout.separator
+        if separator == " ":
+            data = b"\n".join(b" ".join(line.split()) for line in data.splitlines())
+        data = data or b"\n"
+        wanted = {str(column): kind for column, kind in types.items()}
+        names = list(map(str, range(self.width)))
+        return csv.read_csv(
+            pa.py_buffer(data),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
+            ),
+            csv.ConvertOptions(
+                column_types=wanted,
+                include_columns=list(wanted),
+                null_values=[],
+                decimal_point=self.layout.decimal,
+            ),
+        )
+
+    def _parse_as_text(self, block: Block, columns: Sequence[int]) -> tuple[Any, list[int]]:
+        """The rows of the right length, and the positions of the others."""
+        ragged: list[int] = []
+
+        def set_aside(row: Any) -> str:
+            ragged.append(row.number - 1)
+            return "error" if "\n" in row.text else "skip"  # a stray quote has swallowed rows
+
+        blank = rb" \t" + (re.escape(self.layout.separator.encode()) + b'"') * (self.width > 1)
+        with parsing(self.path, "a table"):
+            lines = decoded(block.data).encode().splitlines()
+            data = b"\n".join(filter(re.compile(rb"[^%s]" % blank).search, lines))
+            return self._parse(data, dict.fromkeys(columns, pa.string()), set_aside), ragged
+
+    def _numbers(self, columns: list[Any], rows: int) -> Array:
+        """Columns of text as numbers, with NaN for a cell that is not clearly one."""
+        if not (columns and rows):
+            return np.empty((rows, len(columns)))
+        from pyarrow import compute
+
+        decimal = self.layout.decimal
+        text = pa.concat_arrays([chunk for column in columns for chunk in column.chunks])
+        plain = compute.match_substring_regex(
+            text, f"^{cells.NUMBER}$".replace(r"\.", f"[{decimal}]")
+        )
+        values = np.empty(len(text))
+        usual = np.from_dlpack(plain.cast(pa.uint8())).astype(bool)
+        pointed = compute.replace_substring(text.filter(plain), ",", ".")
+        values[usual] = np.from_dlpack(pointed.cast(pa.float64()))
+        others = text.filter(compute.invert(plain)).to_pylist()
+        known = {cell: cells.value(cell, decimal) for cell in set(others)}
+        values[~usual] = [known[cell] for cell in others]
+        return values.reshape(len(columns), rows).T
+
+    def _fault(self, block: Block, columns: Sequence[int], index: int, row: int) -> InputError:
+        """What is wrong with the block's row at `index`, which is the file's data row `row`."""
+        lines = [line.decode(errors="replace") for line in block.data.splitlines(keepends=True)]
+        records = split_records(lines, self.layout.separator)
+        record = records[min(index, len(records) - 1)]
+        error = InputError(f"row {row} has no label", cells.SKIP_THEM)
+        if len(record.cells) != self.width:
+            cause = f"row {row} has {counted(len(record.cells), 'cell')}, not {self.width}"
+            error = InputError(cause, cells.SKIP_THEM)
+        else:
+            for column in reversed(columns):
+                if not np.isfinite(cells.value(record.cells[column], self.layout.decimal)):
+                    name = quoted(self.column_name(column)) if self.header else column + 1
+                    error = cells.not_a_number(record.cells[column], f"row {row}, column {name}")
+        error.file, error.line = self.path, self._lines_before(block.number) + record.first_line
+        return error
+
+    def _lines_before(self, block: int) -> int:
+        return sum(len(earlier.data.splitlines()) for earlier in islice(self._blocks(), block))
+
+
+def _open_quote(data: bytes, end: int) -> int | None:
+    """Where a quoted cell starts that is still open at `end`, or that runs into another."""
+    if data.find(b'"', 0, end) < 0 or data.count(b'"', 0, end) % 2 == 0:
+        return None
+    for cell in _QUOTED.finditer(data, 0, end):
+        if not cell["close"] or (cell["more"] and b"\n" in cell[0]):
+            return cell.start()
+    return None
+
+
+def _matrix(table: Any) -> Array:
+    if not len(table):
+        return np.empty(table.shape)
+    return np.asarray(table.combine_chunks().to_batches()[0].to_tensor(row_major=False))
+
+
+def _words(column: Any) -> Array:
+    written = column.to_pylist()
+    tidied = {word: cells.tidy(word) for word in set(written)}
+    return np.array([tidied[word] for word in written], dtype=object)
+
+
+def _in_parallel(work: Callable[[Block], Chunk], blocks: Iterator[Block]) -> Iterator[Chunk]:
+    """`map`, with a few blocks in hand. The first goes alone, as it is often all that is read."""
+    yield from map(work, islice(blocks, 1))
+    threads = min(pa.cpu_count(), _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Chunk]] = deque()
+        for block in blocks:
+            pending.append(pool.submit(work, block))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
