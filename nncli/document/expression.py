@@ -73,6 +73,12 @@ class Others(NamedTuple):
     total: "Expression | None"
 
 
+class Blank(NamedTuple):
+    """Room on a worksheet for so many characters."""
+
+    width: int
+
+
 class Vector(NamedTuple):
     items: "tuple[Expression, ...]"
     hidden: int = 0  # further items that are not shown
@@ -82,7 +88,7 @@ class Matrix(NamedTuple):
     rows: tuple[Vector, ...]
 
 
-Leaf = Symbol | Value | Number | Partial
+Leaf = Symbol | Value | Number | Partial | Blank
 Expression = Leaf | Sum | Negative | Product | Quotient | Power | Call | Others | Vector | Matrix
 
 

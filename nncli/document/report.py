@@ -30,15 +30,24 @@ class Bar(NamedTuple):
 Cell = Line | Bar
 
 
+class Anchor(NamedTuple):
+    """The layer, or the neuron, whose arithmetic a heading or a row holds. Both count from 0."""
+
+    layer: int
+    neuron: int | None = None
+
+
 class Title(NamedTuple):
     """The first line: the network and the input, and where they came from."""
 
     line: Line
+    name: str = ""  # to set over a document
 
 
 class Heading(NamedTuple):
     text: str
     detail: Line | None = None
+    anchor: Anchor | None = None
 
 
 class Paragraph(NamedTuple):
@@ -59,6 +68,12 @@ class Working(NamedTuple):
     stacked: bool = False
 
 
+class SideBySide(NamedTuple):
+    """Equations set apart, which share a line where they can."""
+
+    equations: Sequence[Equation]
+
+
 class Column(NamedTuple):
     header: Inline
     align: Literal["left", "right"] = "left"
@@ -67,6 +82,7 @@ class Column(NamedTuple):
 class Table(NamedTuple):
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
+    anchors: Sequence[Anchor | None] = ()  # one for each row
 
 
 class HeatMap(NamedTuple):
@@ -83,14 +99,16 @@ class Pictures(NamedTuple):
     maps: Sequence[HeatMap]
 
 
-Block = Title | Heading | Paragraph | Command | Working | Table | Pictures
+Block = Title | Heading | Paragraph | Command | Working | SideBySide | Table | Pictures
 Report = list[Block]
 
 
-def table(columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> Table:
+def table(
+    columns: Sequence[Column], rows: Sequence[Sequence[Cell]], anchors: Sequence[Anchor | None] = ()
+) -> Table:
     """A table without the columns that no row has anything in."""
     used = [index for index in range(len(columns)) if any(any(_parts(row[index])) for row in rows)]
-    return Table([columns[index] for index in used], [[row[i] for i in used] for row in rows])
+    return Table([columns[i] for i in used], [[row[i] for i in used] for row in rows], anchors)
 
 
 def _parts(cell: Cell) -> list[object]:

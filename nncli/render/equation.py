@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 from nncli.document.expression import (
     SIGMA,
+    Blank,
     Call,
     E,
     Equation,
@@ -61,6 +62,9 @@ class Spelling(ABC):
     def vector(self, items: list[str]) -> str:
         return self.brackets(self.infix(",").join(items), "[]")
 
+    def blank(self, width: int) -> str:
+        return self.words("_" * width)
+
     def steps(self, equation: Equation) -> list[str]:
         """Each step; all but the first begin with their relation."""
         relations = ["", *map(self.infix, equation.relations)]
@@ -73,6 +77,8 @@ class Spelling(ABC):
                 return self.negative(digits) if value < 0 else digits
             case Symbol():
                 return self.symbol(node)
+            case Blank(width):
+                return self.blank(width)
             case Sum(terms):
                 return self.spell(terms[0]) + "".join(map(self._later_term, terms[1:]))
             case Negative(operand):

@@ -7,6 +7,7 @@ import numpy as np
 from nncli.document.expression import Partial, Symbol, call, formula, multiply, subtract
 from nncli.document.report import (
     GAP,
+    Anchor,
     Block,
     Cell,
     Column,
@@ -117,7 +118,7 @@ def _layer(
     neurons = [neuron] if neuron is not None else []
     neurons = neurons or page.view.neurons(np.abs(gradient.delta).sum(0), layers_shown, rows_each)
     delta = page.equate(page.notation.delta(layer), page.row(0).delta_formula(layer))
-    blocks: list[Block] = [Heading(page.layer_title(layer), [delta])]
+    blocks: list[Block] = [Heading(page.layer_title(layer), [delta], Anchor(layer))]
     if page.notation.is_theta and layer < page.last:
         blocks.append(remark("The bias unit has no δ, so Θ's first column takes no part."))
     blocks.append(_deltas(page, layer, neurons, rows))
@@ -128,6 +129,7 @@ def _layer(
 
 def _deltas(page: Gradients, layer: int, neurons: list[int], rows: list[int]) -> Block:
     cells: list[list[Cell]] = []
+    anchors: list[Anchor | None] = []
     for row in rows:
         for j in neurons:
             for number, (name, steps) in enumerate(page.row(row).delta_steps(layer, j)):
@@ -135,8 +137,9 @@ def _deltas(page: Gradients, layer: int, neurons: list[int], rows: list[int]) ->
                 labels: list[Cell] = [label, [str(j + 1)], [page.neuron_name(layer, j)]]
                 labels = [[], [], []] if number else labels
                 cells.append([*labels, [page.show(name)], [page.equate(*steps)]])
+                anchors.append(Anchor(layer, j) if row == rows[0] and not number else None)
     columns = [Column("row", "right"), Column("neuron", "right"), Column("name")]
-    return table([*columns, Column(""), Column("chain rule")], cells)
+    return table([*columns, Column(""), Column("chain rule")], cells, anchors)
 
 
 def _gradients(page: Gradients, layer: int, neurons: list[int]) -> list[Block]:

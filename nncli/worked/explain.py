@@ -12,6 +12,7 @@ from nncli.document.expression import (
     multiply,
 )
 from nncli.document.report import (
+    Anchor,
     Bar,
     Block,
     Cell,
@@ -49,7 +50,8 @@ def _heading(page: Page, layer: int, j: int) -> Heading:
     name = page.neuron_name(layer, j)
     title = f"{page.layer_title(layer)}, neuron {j + 1}" + (f" “{name}”" if name else "")
     matrix = page.show(page.notation.weight(layer))
-    return Heading(title, [Toned(f"row {j + 1} of ", "quiet"), Toned(matrix, "quiet")])
+    row: Line = [Toned(f"row {j + 1} of ", "quiet"), Toned(matrix, "quiet")]
+    return Heading(title, row, Anchor(layer, j))
 
 
 def _worked(sheet: Sheet, layer: int, j: int) -> list[Block]:

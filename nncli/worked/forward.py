@@ -6,6 +6,7 @@ import numpy as np
 
 from nncli.document.expression import Value
 from nncli.document.report import (
+    Anchor,
     Bar,
     Block,
     Cell,
@@ -32,8 +33,7 @@ def forward_report(sheet: Sheet, layer_blocks: LayerBlocks, only: int | None = N
     blocks = [*input_picture(sheet), *input_scaling(sheet)] if 0 in layers else []
     for position, layer in enumerate(layers):
         blocks += skipped_layers(sheet, layers, position)
-        blocks.append(Heading(sheet.layer_title(layer), sheet.layer_formulas(layer)))
-        blocks += [*_bias_unit(sheet, layer), *layer_blocks(sheet, layer, len(layers))]
+        blocks += [*layer_heading(sheet, layer), *layer_blocks(sheet, layer, len(layers))]
     return [*blocks, *output_scaling(sheet), *_output(sheet)]
 
 
@@ -77,7 +77,7 @@ def neuron_table(sheet: Sheet, layer: int, layers_shown: int) -> list[Block]:
         Column("activation → a"),
     ]
     return [
-        table(columns, rows),
+        table(columns, rows, [Anchor(layer, j) for j in shown]),
         *hidden(len(a), len(shown), "neuron", "largest activations"),
         *softmax_sum(sheet, layer),
     ]
@@ -93,13 +93,14 @@ def softmax_sum(sheet: Sheet, layer: int) -> list[Block]:
     return blocks
 
 
-def _bias_unit(sheet: Sheet, layer: int) -> list[Block]:
-    if not sheet.notation.is_theta or sheet.network.layers[layer].biases is None:
-        return []
-    n = sheet.notation
-    feed = sheet.equate(*dict.fromkeys([n.a(layer - 1), n.feed(layer)]))
-    unit = sheet.equate(n.feed(layer, -1), sheet.bias_unit(layer))
-    return [remark("The bias unit ", unit, " is added to ", feed)]
+def layer_heading(page: Page, layer: int) -> list[Block]:
+    heading = Heading(page.layer_title(layer), page.layer_formulas(layer), Anchor(layer))
+    if not page.notation.is_theta or page.network.layers[layer].biases is None:
+        return [heading]
+    n = page.notation
+    feed = page.equate(*dict.fromkeys([n.a(layer - 1), n.feed(layer)]))
+    unit = page.equate(n.feed(layer, -1), page.bias_unit(layer))
+    return [heading, remark("The bias unit ", unit, " is added to ", feed)]
 
 
 def _output(sheet: Sheet) -> list[Block]:

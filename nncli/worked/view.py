@@ -19,6 +19,7 @@ class View(NamedTuple):
     digits: int = 4
     everything: bool = False
     room: int = 120  # rows of arithmetic in the whole report
+    blank: bool = False  # a worksheet: the givens, and room for each result
 
     def terms(self, values: Array, few: int = 3) -> list[int]:
         """Which terms of a sum to write out."""

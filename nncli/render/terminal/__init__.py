@@ -16,6 +16,7 @@ from nncli.document.report import (
     Paragraph,
     Pictures,
     Report,
+    SideBySide,
     Table,
     Title,
     Toned,
@@ -61,6 +62,9 @@ def _block_lines(block: Block, screen: Screen) -> Iterator[Text]:
             yield from screen.wrap(screen.text([f"  {text}"]), 10**6)
         case Working():
             yield from working_lines(block, screen)
+        case SideBySide(equations):
+            for equation in equations:
+                yield from working_lines(Working(equation), screen)
         case Table():
             yield from table_lines(block, screen)
         case Pictures():
