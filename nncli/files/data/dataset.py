@@ -26,6 +26,10 @@ class Batch(NamedTuple):
     labels: Array | None  # words (rows,), or numbers (rows, 1 or outputs)
     done: float = 1  # the share of the file that has been read
 
+    def only(self, which: slice | Array) -> "Batch":
+        labels = None if self.labels is None else self.labels[which]
+        return Batch(self.rows[which], self.inputs[which], labels, self.done)
+
 
 class Dataset:
     def __init__(
@@ -81,14 +85,15 @@ class Dataset:
             )
             raise InputError(cause, self.source.misfit, self.name)
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self, most: int = 2**31) -> Iterator[Batch]:
+        """The complete rows, in batches of at most `most`."""
         count = 0
         with at(self.name):
             for chunk in self.source.chunks():
                 batch = self._complete_rows(chunk, count)
                 count += len(chunk.numbers)
-                if len(batch.rows):
-                    yield batch
+                for start in range(0, len(batch.rows), most):
+                    yield batch.only(slice(start, start + most))
                 if self.row and self.row <= count:
                     return
             if self.row:
@@ -155,8 +160,8 @@ class Dataset:
                 raise error
             self.skipped += len(faulty)
             self._first_skipped = [*self._first_skipped, *rows[faulty[:8]]][:8]
-        keep = slice(None) if (wanted & complete).all() else wanted & complete
-        return Batch(rows[keep], inputs[keep], None if labels is None else labels[keep], chunk.done)
+        batch, keep = Batch(rows, inputs, labels, chunk.done), wanted & complete
+        return batch if keep.all() else batch.only(keep)
 
     def _present(self, cells: Array) -> Array:
         """Which rows lack nothing. `NA` is a label like any other if an output has that name."""

@@ -1,0 +1,49 @@
+from typing import Annotated
+
+import typer
+
+from nncli.cli.options import CostName, Data, Display, Loading, NetworkFile, Output
+
+DataFile = Annotated[
+    str,
+    typer.Argument(metavar="DATA", help="A table, an array (.npy, file.mat#X), IDX or a picture."),
+]
+
+
+def predict(
+    *,
+    network: NetworkFile,
+    data_file: DataFile,
+    data: Data,
+    cost: CostName = None,
+    display: Display,
+    output: Output,
+    loading: Loading,
+) -> None:
+    """Run every row of a data set, and with labels measure the accuracy.
+
+    Given a .csv, .tsv or .npy file, -o writes every row's outputs to it.
+
+    \b
+    Example:
+      nncli predict iris.yaml iris.csv --label-column species -o outputs.csv
+    """
+    from nncli.cli.console import tell
+    from nncli.cli.output import _format, emit, guard
+    from nncli.cli.progress import progress_bar
+    from nncli.files.data.outputs import SUFFIXES
+    from nncli.results.case import Request
+    from nncli.results.data import open_dataset
+    from nncli.results.predict import Predict
+
+    outputs = output.file if output.file and output.file.suffix.lower() in SUFFIXES else None
+    report, view = output._replace(file=None) if outputs else output, display.view()
+    _format(report)  # a mistake in it should not wait for the end of a long run
+    job = open_dataset(Request(network, data_file, **loading._asdict(), **data._asdict()))
+    if output.file:
+        guard(output.file, job.case.files, output.force)
+    with progress_bar("Predicting") as progress:
+        result = Predict(job, view, cost, outputs, progress)
+    emit(result, report)
+    if outputs:
+        tell(f"Wrote {outputs}")

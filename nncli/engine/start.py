@@ -1,0 +1,128 @@
+"""What training starts from: scalings, first weights and a schedule that suit the data."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.costs import Cost
+from nncli.engine.network import Layer, Network
+from nncli.engine.scaling import Scaling, Step, scaling_slope
+from nncli.engine.train import Examples, Schedule, train
+
+_STEPS = 3000  # that a small data set gets
+_MOST_STEPS = 25_000  # after which a large one needs no more epochs
+_FLOAT32_FROM = 10**8  # rows × parameters; less is quick enough in float64
+_TRIES, _TRIAL_STEPS, _TRIAL_ROWS = 40, 120, 256
+
+
+def standardizing(values: Array, rows: Array, together: bool = False) -> Scaling:
+    """Takes each column of these rows, or all `together`, to mean 0 and standard deviation 1."""
+    parts = np.array_split(rows, math.ceil(len(rows) * values.shape[1] / 2**20))
+    axis, origin = (None, 0) if together else (0, values[rows[0]].astype(float))
+    count = len(rows) * (values.shape[1] if together else 1)
+    with np.errstate(all="ignore"):
+        # Measured from the first row, a constant column has a deviation of exactly 0.
+        mean = (
+            origin
+            + sum(np.subtract(values[p], origin, dtype=float).sum(axis) for p in parts) / count
+        )
+        deviation = np.sqrt(sum(((values[p] - mean) ** 2).sum(axis) for p in parts) / count)
+    deviation = np.where(deviation > 0, deviation, 1)
+    return Step("subtract", _short(mean, deviation)), Step("divide", _short(deviation, deviation))
+
+
+def restoring(targets: Array, rows: Array) -> Scaling:
+    """Takes outputs of mean 0 and standard deviation 1 to the targets' own."""
+    mean, deviation = standardizing(targets, rows)
+    return Step("multiply", deviation.operand), Step("add", mean.operand)
+
+
+def _short(values: Array | float, deviation: Array) -> Array:
+    """To the deviation's fourth figure, which is as good and can be worked with by hand."""
+    places = np.nan_to_num(3 - np.floor(np.log10(deviation)), posinf=0, neginf=0)
+    pairs = zip(np.ravel(values).tolist(), np.ravel(places).tolist(), strict=True)
+    short = np.array([round(value, int(place)) + 0.0 for value, place in pairs])
+    return short.reshape(()) if short.size == 1 else short
+
+
+def usual_schedule(
+    network: Network,
+    rows: int,
+    cost: Cost,
+    optimizer: str = "adam",
+    lr: float | None = None,
+    batch_size: int | None = None,
+    epochs: int | None = None,
+) -> Schedule:
+    """A schedule with what was not chosen filled in. A rate that was chosen stays constant."""
+    batch_size = min(batch_size or (32 if rows < 10_000 else 128), rows)
+    batches = math.ceil(rows / batch_size)
+    usual_epochs = max(min(_STEPS // batches, 1000), min(_MOST_STEPS // batches, 12), 3)
+    unit = _unit(network, cost)
+    if optimizer == "adam":  # it moves every weight by about the rate, so wide sums move most
+        usual_lr = min(0.12 / math.sqrt(max(network.sizes[:-1])), 0.05)
+    else:
+        bounded = cost.reads == "z" or network.layers[-1].activation.name in ("sigmoid", "softmax")
+        usual_lr = (0.3 if bounded else 0.02) / unit
+    dtype = (
+        np.float32
+        if rows * network.parameters >= _FLOAT32_FROM and 1e-9 < unit < 1e12
+        else np.float64
+    )
+    rate = lr or float(f"{usual_lr:.1g}")
+    return Schedule(optimizer, rate, batch_size, epochs or usual_epochs, lr is None, unit, dtype)
+
+
+def _unit(network: Network, cost: Cost) -> float:
+    """How much the output scaling magnifies the cost."""
+    if cost.name.endswith("entropy"):
+        return 1
+    with np.errstate(all="ignore"):
+        slope = np.abs(scaling_slope(network.output_scaling, np.zeros(network.outputs))).max()
+        unit = float(slope ** (1 if cost.name == "mae" else 2))
+    return unit if 0 < unit < math.inf else 1
+
+
+def initialise(
+    network: Network, examples: Examples, cost: Cost, rng: np.random.Generator
+) -> tuple[Network, int]:
+    """The network with weights in the layers that had none, and how many starts were tried.
+
+    A very narrow layer often starts where descent cannot leave: most 2-2-1 ReLU networks never
+    learn XOR. So such a network has short trials, and the start that gets furthest is taken.
+    """
+    if network.has_weights:
+        return network, 0
+    if min(network.sizes[1:-1], default=math.inf) > 4 or network.parameters > 1000:
+        return _drawn(network, rng), 1
+    sample = examples._replace(rows=rng.permutation(examples.rows)[:_TRIAL_ROWS])
+    trial = usual_schedule(network, len(sample.rows), cost, "adam", 0.05, _TRIAL_ROWS, _TRIAL_STEPS)
+    spread = float(np.var(examples.targets[sample.rows], axis=0).mean())
+    tried: list[tuple[float, Network]] = []
+    while len(tried) < (_TRIES if len(sample.rows) < 32 else _TRIES // 5):
+        start = _drawn(network, rng)
+        *_, (_, score) = train(start, sample, cost, trial, rng)
+        if (
+            score.correct > 0.97 * score.rows
+            if score.classes
+            else score.squared_error < spread / 50
+        ):
+            return start, len(tried) + 1
+        tried.append((score.cost, start))
+    return min(tried, key=lambda pair: pair[0])[1], len(tried)
+
+
+def _drawn(network: Network, rng: np.random.Generator) -> Network:
+    def drawn(layer: Layer) -> Layer:
+        if layer.activation.name in ("sigmoid", "tanh", "linear", "softmax", "log_softmax"):
+            variance = 2 / (layer.inputs + layer.size)  # Glorot and Bengio's
+        else:  # He's, for the functions that pass on about half of their input
+            variance = (1 if layer.activation.name == "selu" else 2) / layer.inputs
+        weights = rng.normal(0, math.sqrt(variance), (layer.size, layer.inputs))
+        biases = layer.biases if layer.biases is None else np.nan_to_num(layer.biases)
+        return replace(layer, weights=weights, biases=biases)
+
+    layers = (layer if layer.has_weights else drawn(layer) for layer in network.layers)
+    return replace(network, layers=tuple(layers))

@@ -1,0 +1,44 @@
+"""A network with a whole data set, as `predict` and `train` take them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from nncli.engine.costs import COSTS, Cost, choose_cost
+from nncli.engine.network import Network
+from nncli.errors import InputError, at
+from nncli.files.data.dataset import Dataset
+from nncli.files.spelling import parse_choice
+from nncli.results.case import Case, Request, open_network
+
+Progress = Callable[[float], None]  # takes the share of the work that is done
+
+
+def unwatched(done: float) -> None:
+    """The progress that nobody follows."""
+
+
+class Job(NamedTuple):
+    request: Request
+    case: Case
+    data: Dataset  # opened, but not yet read
+
+
+def open_dataset(request: Request) -> Job:
+    """The data is `request.input`. An array in `request.target` stands for a file of labels."""
+    case = open_network(request)
+    case.require_activations()
+    if request.input is None:
+        raise InputError("there is no data", "Name a data file.")
+    labels = None if isinstance(request.target, str) else request.target
+    data = Dataset(request.input, case.network, request.data_options, labels)
+    data.require_width()
+    source = case.source._replace(input=data.name)
+    case = case._replace(source=source, classes=data.has_classes, files=case.files + data.files)
+    return Job(request, case, data)
+
+
+def cost_named(name: str | None, network: Network, classes: bool) -> Cost:
+    if name is None:
+        return choose_cost(network, None, classes)
+    with at("--cost"):
+        return choose_cost(network, parse_choice(name, "cost", COSTS), classes)

@@ -1,0 +1,105 @@
+"""Before training: the rows split in two, and the network given names and scalings to fit them."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.network import Image, Network
+from nncli.engine.start import restoring, standardizing
+from nncli.engine.train import Examples
+from nncli.errors import InputError, at, counted, listed
+from nncli.files import limits
+from nncli.files.classes import name_classes
+from nncli.files.data.dataset import Batch, Dataset
+
+
+class Fitted(NamedTuple):
+    network: Network
+    training: Examples
+    validation: Examples
+    notes: tuple[str, ...]
+
+
+def fit_to_data(
+    data: Dataset, validation: float, standardize: bool, rng: np.random.Generator
+) -> Fitted:
+    if not data.has_labels:
+        fix = "Name a table's column of them with --label-column, or their file with --labels."
+        raise InputError("training needs a label for each row", fix, data.name)
+    whole = data.whole()
+    network = _with_image(_with_names(data, whole), data, whole.inputs)
+    with at(data.name):
+        limits.HELD_VALUES.check(len(whole.rows) * network.outputs)
+    kept, held_out = _split(len(whole.rows), validation, rng)
+    training = Examples(whole.inputs, data.targets(whole, network), data.has_classes, kept)
+
+    notes = []
+    if data.has_classes and network.output_names:
+        notes.append(f"Classes: {listed(network.output_names, 12)}.")
+    if len(held_out):
+        notes.append(f"{counted(len(held_out), 'row')} held out for validation.")
+    if standardize:
+        network, scaled = _standardized(network, training, bool(data.source.picture_size))
+        if scaled:
+            notes.append(f"Standardized the {scaled}; the scaling is stored in the network.")
+    # An importer's remarks are about weights that training will replace.
+    network = replace(network, notes=())
+    return Fitted(
+        network, training, training._replace(rows=held_out), (*data.network.notes, *notes)
+    )
+
+
+def _split(count: int, validation: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    held_out = max(1, round(count * validation)) if validation else 0
+    if held_out >= count:
+        cause = f"of {counted(count, 'row')}, this leaves none to train on"
+        raise InputError(cause, "Hold out a smaller share.", "--validation")
+    order = rng.permutation(count)
+    return np.sort(order[held_out:]), np.sort(order[:held_out])
+
+
+def _with_names(data: Dataset, whole: Batch) -> Network:
+    network, source = data.network, data.source
+    assert whole.labels is not None
+    outputs = network.output_names
+    if data.has_classes and whole.labels[:1].size == 1:
+        # Outputs that have learned already stand for classes, and sorting cannot tell which.
+        if len(outputs) < 2 and not network.layers[-1].has_weights:
+            with at(data.options.labels or data.name):
+                outputs = name_classes(network, whole.labels.ravel().tolist())
+    elif not outputs and all(source.label_names):
+        outputs = source.label_names if len(set(source.label_names)) == network.outputs else ()
+    inputs = source.input_names or network.input_names
+    return replace(network, input_names=inputs, output_names=outputs)
+
+
+def _with_image(network: Network, data: Dataset, inputs: Array) -> Network:
+    """`image` with a scaling promises that a picture's 0 to 255 is the right input."""
+    size = data.source.picture_size
+    if size and inputs.dtype == np.uint8 and inputs.max() > 1:
+        return replace(network, image=(network.image or Image(size))._replace(assumed=False))
+    return network
+
+
+def _standardized(network: Network, training: Examples, pictures: bool) -> tuple[Network, str]:
+    """Scalings for those ends that are untrained and state none, and what they scale."""
+    inputs, targets, classes, rows = training
+    first, last = network.layers[0], network.layers[-1]
+    scaled = []
+    # Pixels of 0 to 1 need none, and one would let a picture of 0 to 255 pass for them.
+    small_pixels = network.image and inputs.max() <= 1
+    if not (first.has_weights or network.input_scaling or small_pixels):
+        # By its own tiny deviation, a pixel that is rarely lit would drown the others.
+        together = pictures or network.image is not None
+        network = replace(network, input_scaling=standardizing(inputs, rows, together))
+        scaled.append("inputs")
+    quantities = not classes and last.activation.name == "linear"
+    if quantities and not (last.has_weights or network.output_scaling):
+        network = replace(network, output_scaling=restoring(targets, rows))
+        scaled.append("targets")
+    for step in (*network.input_scaling, *network.output_scaling):
+        if not np.isfinite(step.operand).all():
+            raise InputError("the data's numbers are too large to standardize", "Scale them down.")
+    return network, " and the ".join(scaled)

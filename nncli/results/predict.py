@@ -1,0 +1,165 @@
+"""Outputs, and with labels their accuracy, over a data set."""
+
+import math
+import shlex
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nncli.document.report import Report
+from nncli.engine import Array
+from nncli.engine.bulk import rows_at_once, suitable_threads
+from nncli.engine.forward import Trace, forward
+from nncli.engine.score import Score, winners
+from nncli.engine.survey import Outcome, Survey
+from nncli.errors import InputError
+from nncli.files.classes import class_names, takes_classes
+from nncli.files.data.dataset import Batch, Dataset
+from nncli.files.data.outputs import Writer, output_writer
+from nncli.results.case import Request, is_file
+from nncli.results.data import Job, Progress, cost_named, unwatched
+from nncli.results.result import Result
+from nncli.worked.data import data_opening
+from nncli.worked.predict import FIRST_ROWS, Findings, predict_report
+from nncli.worked.sheet import Page
+from nncli.worked.view import View
+
+_MOST_CLASSES = 1000  # in a confusion matrix in JSON
+
+
+class Predict(Result):
+    """`outputs` holds the first few rows' outputs, or with `keep` or `view.everything` all."""
+
+    def __init__(
+        self,
+        job: Job,
+        view: View,
+        cost: str | None = None,
+        file: Path | None = None,
+        progress: Progress = unwatched,
+        keep: bool = False,
+    ) -> None:
+        """`file` takes the outputs."""
+        request, case, data = job
+        super().__init__(case, view)
+        case.require_weights()
+        network = self.network
+        self.cost = cost_named(cost, network, case.classes) if data.has_labels or cost else None
+        self.survey = Survey(network, Score(case.classes) if data.has_labels else None)
+        self.class_names = class_names(network) if self._classifies(data) else ()
+        self._kept: list[tuple[Array, Array]] = []
+        self._most_kept = math.inf if keep or view.everything else FIRST_ROWS
+        self._arguments = _arguments(request)
+
+        size = rows_at_once(network)
+        with (
+            output_writer(file, network) if file else nullcontext() as write,
+            suitable_threads(network, size),
+        ):
+            for batch in data.batches(size):
+                self._run(batch, data, write)
+                progress(batch.done)
+        self.row_numbers, self.outputs = map(np.concatenate, zip(*self._kept, strict=True))
+        self.case = case._replace(source=case.source._replace(notes=data.notes))
+
+    @property
+    def confusion(self) -> Array | None:
+        """Counts of rows: a row for each label and a column for each prediction."""
+        return self.survey.confusion() if self.case.classes else None
+
+    def values(self) -> dict[str, Any]:
+        survey = self.survey
+        values: dict[str, Any] = {"rows": survey.rows}
+        if survey.score and self.cost:
+            values |= {**survey.score.values(), "cost_name": self.cost.name}
+            values["worst"] = [outcome._asdict() for outcome in survey.worst]
+        if self.class_names:
+            values |= {"classes": list(self.class_names), "predicted": survey.predicted}
+        if self.case.classes and len(self.class_names) <= _MOST_CLASSES:
+            values["confusion"] = self.confusion
+        for key, neurons in (("dead", survey.dead), ("saturated", survey.saturated)):
+            found = {layer: neurons(layer) + 1 for layer in range(len(self.network.layers))}
+            values[key] = [self.layer_keys(i) | {"neurons": n} for i, n in found.items() if n.size]
+        if len(self.outputs) == survey.rows:
+            values |= {"row_numbers": self.row_numbers, "outputs": self.outputs}
+        return values
+
+    def report(self, view: View) -> Report:
+        page = Page(self.network, view)
+        worst = self.survey.worst if self._arguments else []
+        commands = [self._explain_command(outcome, view) for outcome in worst]
+        findings = Findings(
+            self.survey, self.cost, self.class_names, self.row_numbers, self.outputs, commands
+        )
+        opening = data_opening(page, self.case.source, self.survey.rows)
+        return opening + predict_report(page, findings)
+
+    def _classifies(self, data: Dataset) -> bool:
+        """Without labels, several outputs may as well be quantities."""
+        if data.has_labels:
+            return data.has_classes
+        last = self.network.layers[-1].activation.name
+        chooses = last in ("softmax", "log_softmax", "sigmoid") or self.network.outputs == 1
+        return takes_classes(self.network) and chooses and not self.network.output_scaling
+
+    def _run(self, batch: Batch, data: Dataset, write: Writer | None) -> None:
+        trace = forward(self.network, batch.inputs.astype(np.float64, copy=False), careful=False)
+        self._require_finite(trace, batch.rows)
+        self.survey.add(trace)
+        classes = {"predicted": winners(trace.output)} if self.class_names else {}
+        if self.cost and data.has_labels:
+            targets = data.targets(batch)
+            with np.errstate(all="ignore"):
+                costs = self.cost.terms(trace, targets).sum(axis=1)
+                squares = 0 if classes else ((trace.output - targets) ** 2).sum(axis=1)
+                faulty = np.flatnonzero(~np.isfinite(costs + squares))
+            if faulty.size:
+                raise InputError(
+                    f"row {batch.rows[faulty[0]]}: the cost, {self.cost.name}, is not finite",
+                    "Check the row's label, or choose a --cost that suits these outputs.",
+                    self.case.source.input,
+                )
+            self.survey.compare(batch.rows, trace.output, targets, costs)
+            classes |= {"label": winners(targets)} if classes else {}
+        if write:
+            write(batch.rows, trace.output, classes)
+        room = min(len(batch.rows), self._most_kept - (self.survey.rows - len(batch.rows)))
+        if room > 0:
+            self._kept.append((batch.rows[: int(room)], trace.output[: int(room)]))
+
+    def _require_finite(self, trace: Trace, rows: Array) -> None:
+        last = len(trace.z) - 1
+        stages = [("z", layer, z) for layer, z in enumerate(trace.z)]
+        stages.append(("the output", last, trace.output))
+        if all(np.isfinite(values).all() for _, _, values in stages):
+            return
+        index = min(np.flatnonzero(~np.isfinite(np.hstack([*trace.z, trace.output])).all(axis=1)))
+        try:
+            self.require_finite("the scaled input", None, trace.a[0][[index]])
+            for name, layer, values in stages:
+                self.require_finite(name, layer, values[[index]])
+        except InputError as error:
+            cause = f"row {rows[index]}: {error.cause}"
+            raise InputError(cause, error.fix, self.case.source.input) from error
+
+    def _explain_command(self, outcome: Outcome, view: View) -> str:
+        """For the neuron that won, or else the one that is furthest off."""
+        scores = outcome.output if self.class_names else np.abs(outcome.output - outcome.target)
+        layer = Page(self.network, view).notation.label(len(self.network.layers) - 1)
+        words = ["--row", outcome.row, "--layer", layer, "--neuron", scores.argmax() + 1]
+        words += ["--notation", view.notation] if view.notation else []
+        return shlex.join(["nncli", "explain", *self._arguments, *map(str, words)])
+
+
+def _arguments(request: Request) -> list[str]:
+    """What gives another command the same network and data. Nothing, unless both are files."""
+    if not (isinstance(request.network, str) and isinstance(request.input, str)):
+        return []
+    words = ["./" * request.network.startswith("-") + request.network, "--input"]
+    words.append(request.input if is_file(request.input) else str(Path(request.input).absolute()))
+    for name in ("activation", "input_scale", "labels", "label_column", "columns"):
+        if (value := getattr(request, name)) is not None:
+            words += [f"--{name.replace('_', '-')}", value]
+    return words + ["--skip-incomplete"] * request.skip_incomplete

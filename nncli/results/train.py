@@ -1,0 +1,169 @@
+"""A network trained on a data set, and the history of its epochs."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nncli.document.report import Report
+from nncli.engine.bulk import suitable_threads
+from nncli.engine.network import Network
+from nncli.engine.optimizers import OPTIMIZERS
+from nncli.engine.start import initialise, usual_schedule
+from nncli.engine.train import Examples, evaluate, train
+from nncli.errors import InputError, at
+from nncli.files.spelling import parse_choice
+from nncli.results.data import Job, Progress, cost_named, unwatched
+from nncli.results.fitting import fit_to_data
+from nncli.results.result import Result
+from nncli.worked.data import data_opening
+from nncli.worked.sheet import Page
+from nncli.worked.train import Epoch, train_report
+from nncli.worked.view import View
+
+_PROBE_ROWS = 512
+_EXPLODED = 1000  # times an ordinary cost
+
+
+class Settings(NamedTuple):
+    """What is left as None is chosen to suit the network and the data."""
+
+    optimizer: str = "adam"
+    lr: float | None = None
+    batch_size: int | None = None
+    epochs: int | None = None
+    seed: int = 0
+    validation: float = 0
+    standardize: bool = True
+    cost: str | None = None
+
+    def checked(self) -> "Settings":
+        if self.lr is not None and not 0 < self.lr < math.inf:
+            raise InputError("a learning rate is above 0", "Try 0.01.", "--lr")
+        if not 0 <= self.validation < 1:
+            cause = "this is the share of the rows to hold out, from 0 to below 1"
+            raise InputError(cause, "For a fifth of them, give 0.2.", "--validation")
+        for name, least in (("batch_size", 1), ("epochs", 1), ("seed", 0)):
+            if (count := getattr(self, name)) is not None and count < least:
+                raise InputError(f"the least is {least}", file=f"--{name.replace('_', '-')}")
+        with at("--optimizer"):
+            return self._replace(optimizer=parse_choice(self.optimizer, "optimizer", OPTIMIZERS))
+
+
+class Train(Result):
+    """`network` is the trained network. Ctrl-C leaves it as the last finished epoch did."""
+
+    def __init__(
+        self,
+        job: Job,
+        view: View,
+        settings: Settings,
+        progress: Progress = unwatched,
+    ) -> None:
+        _, case, data = job
+        super().__init__(case, view)
+        self.settings = settings = settings.checked()
+        self._require_slopes()
+        rng = np.random.default_rng(settings.seed)
+        network, training, held_out, notes = fit_to_data(
+            data, settings.validation, settings.standardize, rng
+        )
+        self.rows = len(training.inputs)
+        self.validation_rows = len(held_out.rows)
+        self.cost = cost_named(settings.cost, network, training.classes)
+        if settings.cost:  # so that other commands measure what was learned
+            network = replace(network, cost=self.cost.name)
+        self.schedule = usual_schedule(network, len(training.rows), self.cost, *settings[:4])
+        self.epochs: list[Epoch] = []
+        self.interrupted = False
+
+        with suitable_threads(network, self.schedule.batch_size):
+            start, tries = initialise(network, training, self.cost, rng)
+            self._learn(start, training, held_out, rng, progress)
+        notes = (*data.notes, *notes, _origin_of_weights(network, tries))
+        self.case = case._replace(network=self.network, source=case.source._replace(notes=notes))
+
+    def values(self) -> dict[str, Any]:
+        def keys(epoch: Epoch) -> dict[str, float | None]:
+            held_out = epoch.validation.values() if epoch.validation else {}
+            return epoch.training.values() | {f"validation_{k}": v for k, v in held_out.items()}
+
+        schedule = self.schedule
+        return {
+            "rows": self.rows,
+            "validation_rows": self.validation_rows,
+            "optimizer": schedule.optimizer,
+            "lr": schedule.lr,
+            "lr_decays": schedule.decays,
+            "batch_size": schedule.batch_size,
+            "seed": self.settings.seed,
+            "cost_name": self.cost.name,
+            "interrupted": self.interrupted,
+            "epochs": [keys(epoch) for epoch in self.epochs],
+        }
+
+    def report(self, view: View) -> Report:
+        page = Page(self.network, view)
+        history = train_report(page, self.schedule, self.cost, self.settings.seed, self.epochs)
+        return data_opening(page, self.case.source, self.rows) + history
+
+    def _require_slopes(self) -> None:
+        for index, layer in enumerate(self.network.layers):
+            if layer.activation.name == "step":
+                raise InputError(
+                    f"layer {self.notation.label(index)} is a step, whose slope is 0 everywhere",
+                    "Gradient descent cannot learn through it. Use sigmoid.",
+                    self.case.source.network,
+                )
+
+    def _learn(
+        self,
+        start: Network,
+        training: Examples,
+        held_out: Examples,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> None:
+        probe = training._replace(rows=rng.permutation(training.rows)[:_PROBE_ROWS])
+        first_cost = evaluate(start, probe, self.cost).cost
+        if not math.isfinite(first_cost):
+            raise InputError(
+                f"the cost, {self.cost.name}, is not finite even before training",
+                "Scale very large inputs or targets, or choose a --cost that suits the outputs.",
+            )
+        ceiling = _EXPLODED * max(first_cost, self.schedule.unit)
+        history: list[Epoch] = []
+        finished = start, 0
+        try:
+            for network, score in train(start, training, self.cost, self.schedule, rng, progress):
+                validation = evaluate(network, held_out, self.cost) if len(held_out.rows) else None
+                history.append(Epoch(score, validation))
+                figures = [v for s in history[-1] if s for v in s.values().values() if v]
+                if not np.isfinite(figures).all() or (len(history) > 1 and score.cost > ceiling):
+                    raise self._diverged(len(history), start)
+                finished = network, len(history)  # one assignment, which Ctrl-C cannot split
+        except KeyboardInterrupt:
+            if not finished[1]:
+                raise
+            self.interrupted = True
+        self.network, self.epochs = finished[0], history[: finished[1]]
+        # No running mean has seen the very last step.
+        if not evaluate(self.network, probe, self.cost).cost <= ceiling:
+            raise self._diverged(len(self.epochs), start)
+
+    def _diverged(self, epoch: int, network: Network) -> InputError:
+        fix = f"Try a smaller learning rate, such as --lr {self.schedule.lr / 10:g}"
+        fix += ", or --optimizer adam" * (self.schedule.optimizer == "sgd")
+        fix += "." if network.input_scaling else ". Large inputs need scaling too."
+        return InputError(f"training diverged in epoch {epoch:,}, so nothing was saved", fix)
+
+
+def _origin_of_weights(network: Network, tries: int) -> str:
+    if not tries:
+        return "Training continued from the network's weights."
+    kept = any(layer.has_weights for layer in network.layers)
+    which = "Layers without weights" if kept else "The weights"
+    return f"{which} started at random" + (
+        f", from the best of {tries} tries." if tries > 1 else "."
+    )

@@ -1,0 +1,31 @@
+"""What the reports on a whole data set have in common."""
+
+from nncli.document.expression import Value
+from nncli.document.report import Block, Inline, Title
+from nncli.errors import counted
+from nncli.worked.opening import Source, opening
+from nncli.worked.sheet import Page
+
+
+def data_opening(page: Page, source: Source, rows: int) -> list[Block]:
+    title, *rest = opening(page, source)
+    assert isinstance(title, Title)
+    return [Title([*title.line, f"   data {source.input}, {counted(rows, 'row')}"]), *rest]
+
+
+def measured(page: Page, value: float) -> Inline:
+    """A computed number. It keeps its trailing zeros, so that a column of them lines up."""
+    return page.show(Value(value, exact=value == 0))
+
+
+def percent(part: int, whole: int) -> str:
+    """With the decimals that it takes to keep 100% for all and 0% for none."""
+    for places in range(2, 12):
+        text = f"{100 * part / whole:.{places}f}"
+        if part in (0, whole) or 0 < float(text) < 100:
+            break
+    return f"{text}%"
+
+
+def short(name: str, most: int = 24) -> str:
+    return name if len(name) <= most else f"{name[: most - 1]}…"

@@ -1,0 +1,216 @@
+"""A network's outputs, accuracy and idle neurons over a data set."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from nncli.document.report import (
+    Bar,
+    Block,
+    Cell,
+    Column,
+    Command,
+    Heading,
+    Line,
+    Paragraph,
+    Table,
+    Toned,
+    remark,
+    spaced,
+    table,
+)
+from nncli.engine import Array
+from nncli.engine.costs import Cost
+from nncli.engine.score import Score, winners
+from nncli.engine.survey import Outcome, Survey
+from nncli.errors import counted, listed
+from nncli.worked.data import measured, percent, short
+from nncli.worked.sheet import Page
+from nncli.worked.view import hidden
+
+FIRST_ROWS = 20
+_WHOLE_MATRIX = 12  # classes; of more, only the commonest mistakes are shown
+_WHOLE_OUTPUT = 5  # numbers in a row of a table
+
+
+class Findings(NamedTuple):
+    survey: Survey
+    cost: Cost | None
+    class_names: tuple[str, ...]  # empty where the outputs are quantities
+    row_numbers: Array
+    outputs: Array  # of those rows, which are the first
+    commands: list[str]  # that explain the worst rows
+
+
+def predict_report(page: Page, found: Findings) -> list[Block]:
+    score = found.survey.score
+    if score is None or found.cost is None:
+        hint = remark("With --labels or --label-column, the outputs are scored.")
+        return [*_outputs(page, found), *_predictions(page, found), *_idle(page, found), hint]
+    return [
+        *_score(page, score, found.cost),
+        *(_confusion(page, found) if score.classes else []),
+        *_worst(page, found),
+        *_idle(page, found),
+        *(_outputs(page, found) if page.view.everything else []),
+    ]
+
+
+def _score(page: Page, score: Score, cost: Cost) -> list[Block]:
+    def row(name: str, value: Line, about: str) -> list[Cell]:
+        return [[name], value, [Toned(about, "quiet")]]
+
+    if score.classes:
+        accuracy = Toned(percent(score.correct, score.rows), "strong")
+        rows = [row("accuracy", [accuracy], f"{score.correct:,} of {score.rows:,} right")]
+    else:
+        rows = [
+            row("RMSE", [measured(page, score.rmse)], "root of the mean squared error"),
+            row("MAE", [measured(page, score.absolute_error)], "mean absolute error"),
+        ]
+    rows.append(row("cost", [measured(page, score.cost)], f"{cost.name}, the mean over the rows"))
+    return [Heading("Score"), Table([Column(""), Column("", "right"), Column("")], rows)]
+
+
+def _confusion(page: Page, found: Findings) -> list[Block]:
+    seen = sorted({c for pair in found.survey.pairs for c in pair})
+    if len(seen) > _WHOLE_MATRIX:
+        return _commonest_mistakes(page, found)
+    matrix, names = found.survey.confusion(seen), [short(found.class_names[c]) for c in seen]
+    # Where the names would make the columns too wide, numbers stand for them.
+    numbered = sum(len(name) + 2 for name in names) > 50
+    heads = [f"({i + 1})" for i in range(len(names))] if numbered else names
+    rows: list[list[Cell]] = [
+        [[f"{head} {name}" if numbered else name]] for head, name in zip(heads, names, strict=True)
+    ]
+    for (i, j), count in np.ndenumerate(matrix):
+        rows[i].append([Toned(str(count), "quiet" if count == 0 else "good" if i == j else "bad")])
+    legend = Toned("a row for each label, a column for each prediction", "quiet")
+    columns = [Column("label"), *(Column(head, "right") for head in heads)]
+    return [Heading("Confusion matrix", [legend]), Table(columns, rows)]
+
+
+def _commonest_mistakes(page: Page, found: Findings) -> list[Block]:
+    pairs = sorted(found.survey.pairs.items())
+    mistakes = Counter({pair: count for pair, count in pairs if pair[0] != pair[1]})
+    if not mistakes:
+        return []
+    names, most = found.class_names, None if page.view.everything else _WHOLE_MATRIX
+    rows: list[list[Cell]] = [
+        [[short(names[label])], [short(names[prediction])], [f"{count:,}"]]
+        for (label, prediction), count in mistakes.most_common(most)
+    ]
+    return [
+        Heading("Commonest confusions"),
+        Table([Column("label"), Column("predicted"), Column("rows", "right")], rows),
+        *hidden(len(mistakes), len(rows), "pair"),
+    ]
+
+
+def _worst(page: Page, found: Findings) -> list[Block]:
+    worst, names = found.survey.worst, found.class_names
+    if not worst:
+        return []
+
+    def cells(outcome: Outcome) -> list[Line]:
+        if names:
+            label, prediction = winners(np.array([outcome.target, outcome.output]))
+            output = measured(page, outcome.output.max())
+            return [[short(names[label])], [short(names[prediction])], [output]]
+        j = int(np.abs(outcome.output - outcome.target).argmax())
+        name = _output_name(page, j) if page.network.outputs > 1 else ""
+        return [[name], [page.show(outcome.target[j])], [measured(page, outcome.output[j])]]
+
+    heads = [Column("label"), Column("predicted")]
+    if not names:
+        heads = [Column("furthest off"), Column("target", "right")]
+    columns = [Column("row", "right"), *heads, Column("output", "right"), Column("cost", "right")]
+    rows: list[list[Cell]] = [[[str(o.row)], *cells(o), [measured(page, o.cost)]] for o in worst]
+    detail = Toned("the mistakes with the highest cost" if names else "by cost", "quiet")
+    blocks: list[Block] = [Heading("Worst rows", [detail]), table(columns, rows)]
+    if found.commands:
+        blocks += [Paragraph(["To see the arithmetic of each:"]), *map(Command, found.commands)]
+    return blocks
+
+
+def _outputs(page: Page, found: Findings) -> list[Block]:
+    count = len(found.outputs) if page.view.everything else min(FIRST_ROWS, page.view.room)
+    outputs, names = found.outputs[:count], found.class_names
+    wide = page.network.outputs > _WHOLE_OUTPUT and not page.view.everything
+    shown = range(page.network.outputs if not wide else 0 if names else _WHOLE_OUTPUT)
+    rows: list[list[Cell]] = [
+        [
+            [str(number)],
+            *([measured(page, output[j])] for j in shown),
+            [short(names[winner]) if names else ""],
+            [measured(page, output.max())] if wide and names else [],
+        ]
+        for number, output, winner in zip(
+            found.row_numbers, outputs, winners(outputs), strict=False
+        )
+    ]
+    columns = [Column("row", "right"), *(Column(_output_name(page, j), "right") for j in shown)]
+    blocks: list[Block] = [
+        Heading("Outputs"),
+        table([*columns, Column("predicted"), Column("its output", "right")], rows),
+    ]
+    if wide or len(rows) < found.survey.rows:
+        more = found.survey.rows - len(rows)
+        start = f"{counted(more, 'more row')} hidden. " if more else ""
+        blocks.append(remark(f"{start}--all shows every output, and -o outputs.csv saves them."))
+    return blocks
+
+
+def _output_name(page: Page, j: int) -> str:
+    number = f" {j + 1}" if page.network.outputs > 1 else ""
+    return short(page.neuron_name(page.last, j)) or f"output{number}"
+
+
+def _predictions(page: Page, found: Findings) -> list[Block]:
+    counts, total = found.survey.predicted, found.survey.rows
+    if not found.class_names or total <= FIRST_ROWS:
+        return []
+    shown = page.view.largest(counts, _WHOLE_MATRIX)
+    rows: list[list[Cell]] = [
+        [[short(found.class_names[c])], [f"{counts[c]:,}"], Bar(counts[c] / counts.max())]
+        for c in shown
+    ]
+    return [
+        Heading("Predicted classes"),
+        Table([Column("class"), Column("rows", "right"), Column("")], rows),
+        *hidden(len(counts), len(shown), "output", "most rows"),
+    ]
+
+
+def _idle(page: Page, found: Findings) -> list[Block]:
+    survey, layers = found.survey, page.network.layers
+    if survey.rows == 1 or not any(
+        layer.activation.name in ("relu", "sigmoid", "tanh") for layer in layers
+    ):
+        return []
+    states = {"dead": survey.dead, "saturated": survey.saturated}
+    idle = [
+        (layer, state, neurons)
+        for layer in range(len(layers))
+        for state, find in states.items()
+        if (neurons := find(layer)).size
+    ]
+    if not idle:
+        return [Heading("Neurons", [Toned("none is dead or saturated on every row", "quiet")])]
+    shown = page.view.ends(len(idle), rows_each=10)
+    rows: list[list[Cell]] = [
+        [
+            [str(page.notation.label(layer))],
+            [f"{len(neurons):,} of {layers[layer].size:,} {state}"],
+            [listed(map(str, neurons + 1), len(neurons) if page.view.everything else 12)],
+        ]
+        for layer, state, neurons in (idle[i] for i in shown)
+    ]
+    meanings = {"dead": "dead: 0 on every row", "saturated": "saturated: nearly flat on every row"}
+    legend = dict.fromkeys(Toned(meanings[state], "quiet") for _, state, _ in idle)
+    return [
+        Heading("Neurons", spaced(*legend)),
+        Table([Column("layer", "right"), Column("state"), Column("neurons")], rows),
+        *hidden(len(idle), len(shown), "layer"),
+    ]

@@ -1,0 +1,81 @@
+"""How a network was trained, and its cost and accuracy by epoch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nncli.document.report import Bar, Block, Cell, Column, Heading, Paragraph, Table, Toned, remark
+from nncli.engine.costs import Cost
+from nncli.engine.score import Score
+from nncli.engine.train import Schedule
+from nncli.errors import counted
+from nncli.worked.data import measured, percent
+from nncli.worked.sheet import Page
+from nncli.worked.view import hidden
+
+_EPOCHS_SHOWN = 20
+
+
+class Epoch(NamedTuple):
+    training: Score  # running means over the epoch's batches
+    validation: Score | None  # of the network at the epoch's end
+
+
+def train_report(
+    page: Page, schedule: Schedule, cost: Cost, seed: int, epochs: list[Epoch]
+) -> list[Block]:
+    fall = " falling to 0" if schedule.decays else ""
+    settings = (
+        f"{schedule.optimizer}, learning rate {schedule.lr:g}{fall}, "
+        f"batches of {schedule.batch_size:,}, cost {cost.name}, seed {seed}"
+    )
+    shown = _telling(len(epochs), page)
+    highest = max(epochs[i].training.cost for i in shown) or 1
+    measure = "accuracy" if epochs[0].training.classes else "RMSE"
+    heads = ["epoch", "cost", measure]
+    if epochs[0].validation:
+        heads += ["validation cost", measure]
+    rows: list[list[Cell]] = [
+        [
+            [f"{i + 1:,}"],
+            *(cell for score in epochs[i] if score for cell in _cells(page, score)),
+            Bar(epochs[i].training.cost / highest),
+        ]
+        for i in shown
+    ]
+    return [
+        Heading("Training", [Toned(settings, "quiet")]),
+        Table([*(Column(head, "right") for head in heads), Column("cost")], rows),
+        *hidden(len(epochs), len(shown), "epoch"),
+        remark("Training figures are means over each epoch's batches, taken as the weights moved."),
+        *_advice(epochs, schedule),
+    ]
+
+
+def _telling(count: int, page: Page) -> list[int]:
+    """Round numbers of epochs, with the first and the last."""
+    if page.view.everything or count <= _EPOCHS_SHOWN:
+        return list(range(count))
+    steps = (base * 10**power for power in range(10) for base in (1, 2, 5))
+    step = next(step for step in steps if count / step <= _EPOCHS_SHOWN * 0.6)
+    return sorted({0, *range(step - 1, count, step), count - 1})
+
+
+def _cells(page: Page, score: Score) -> list[Cell]:
+    measure = percent(score.correct, score.rows) if score.classes else measured(page, score.rmse)
+    return [[measured(page, score.cost)], [measure]]
+
+
+def _advice(epochs: list[Epoch], schedule: Schedule) -> list[Block]:
+    advice = []
+    if len(epochs) < schedule.epochs:
+        advice.append(f"Stopped after {len(epochs):,} of {counted(schedule.epochs, 'epoch')}.")
+    if len(epochs) > 1 and epochs[-1].training.cost > epochs[0].training.cost:
+        advice.append("The cost has risen since the first epoch. Try a smaller --lr.")
+    costs = [epoch.validation.cost for epoch in epochs if epoch.validation]
+    if costs and costs[-1] > max(1.2 * min(costs) + 0.1 * costs[0], epochs[-1].training.cost):
+        advice.append(
+            f"The validation cost was lowest at epoch {np.argmin(costs) + 1:,}, so the network has "
+            "begun to learn its training rows by heart. Try fewer --epochs or fewer neurons."
+        )
+    return [Paragraph([line], "notice") for line in advice]
