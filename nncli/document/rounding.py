@@ -76,7 +76,12 @@ class Rounding(NamedTuple):
         chain = [_Step(result, calculate(result))]
         if chain[0].answer is None:
             return [_Step(self._round(step), None) for step in steps]
-        units = [Decimal(1).scaleb(-self._places(v, -shed)) for v in chain[0].answer.values]
+        numbers = chain[0].answer.values
+        values = [leaf.value for leaf in leaves(steps[-1]) if isinstance(leaf, Value)]
+        units = [
+            Decimal(1).scaleb(-self._places(_decimal(value), -shed))
+            for value in (values if len(values) == len(numbers) else numbers)
+        ]
         # ln(1 + e^−200) needs as many digits as its result has leading zeros.
         precision = 50 - min(0, max(-400, min(unit.adjusted() for unit in units)))
         for step in reversed(steps[:-1]):

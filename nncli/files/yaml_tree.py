@@ -74,6 +74,8 @@ def read_tree(path: Path) -> Node:
 def _syntax_error(error: yaml.MarkedYAMLError) -> InputError:
     cause = f"this is not valid YAML: {error.problem}"
     line = error.problem_mark.line + 1 if error.problem_mark else None
+    if "nesting" in cause:  # libyaml looks ahead, and may meet its own limit first
+        return limits.NESTING.error(line)
     fix = "Indent with spaces, not tabs; line up the keys of a layer; put a space after each colon."
     if error.context_mark and ("flow" in str(error.context) or "quoted" in str(error.context)):
         line = error.context_mark.line + 1
