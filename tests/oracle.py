@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import pairwise
 
 import mpmath as mp
 
@@ -98,7 +99,7 @@ def random_network(rng: random.Random, sizes, activations=None, number=None):
                 "weights": [[number() for _ in range(inputs)] for _ in range(size)],
                 "biases": [number() for _ in range(size)],
             }
-            for index, (inputs, size) in enumerate(zip(sizes, sizes[1:], strict=False))
+            for index, (inputs, size) in enumerate(pairwise(sizes))
         ]
     }
 

@@ -1,0 +1,100 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nncli.cli.options import (
+    Data,
+    Display,
+    Input,
+    Learning,
+    Loading,
+    OptionalNetwork,
+    Output,
+    option,
+)
+from nncli.errors import InputError
+
+if TYPE_CHECKING:
+    from nncli.results.case import Case
+
+
+def check(
+    *,
+    network: OptionalNetwork = None,
+    given: Input,
+    got: Annotated[
+        str | None,
+        option("--got -g", "G", "Your outputs, as for --input, or a YAML or JSON file of working."),
+    ] = None,
+    template: Annotated[bool, option("--template", None, "Write a blank file for --got.")] = False,
+    learning: Learning,
+    atol: Annotated[
+        str | None, option("--atol", "A", "Allow this difference, whatever the typed digits.")
+    ] = None,
+    rtol: Annotated[
+        str | None, option("--rtol", "R", "Allow this fraction of the right value as well.")
+    ] = None,
+    display: Display,
+    output: Output,
+    loading: Loading,
+    data: Data,
+) -> None:
+    """Find where your numbers go wrong, and name the mistake.
+
+    Exits with 0 for a match and 1 for a difference.
+
+    \b
+    Example:
+      nncli check config.yaml --input 1,2,3 --got 0.80,0.96
+    """
+    from nncli.cli.last_run import read_standard_input, remember, resume
+    from nncli.cli.output import emit
+    from nncli.results.case import open_case
+    from nncli.results.check import Check
+
+    if template == (got is not None):
+        raise InputError("give either --got or --template", "As in: nncli check --got 0.87,0.94")
+    request = resume(network, given, loading, data, target=learning.target)
+    case = open_case(request, with_targets=True)
+    if got is None:
+        _write_template(case, display, output)
+        remember(request)
+        return
+    got = read_standard_input() if got == "-" else got
+    step = learning.cost, learning.lr, learning.freeze_biases
+    result = Check(case, display.view(), got, *step, atol, rtol)
+    emit(result, output)
+    remember(request)
+    raise typer.Exit(0 if result.matches else 1)
+
+
+def _write_template(case: "Case", display: Display, output: Output) -> None:
+    import json
+
+    from nncli.cli.console import say, tell
+    from nncli.files.disk import require_writable, writing
+    from nncli.files.template import template, template_yaml
+    from nncli.worked.notation import Notation
+
+    network, file = case.network, output.file
+    notation = Notation.of(network, display.view().notation)
+    rows = 1 if case.inputs is None else len(case.inputs)
+
+    def title(layer: int) -> str:
+        dense = network.layers[layer]
+        label = f"Layer {notation.label(layer)} on the screen"
+        return f"{label}: {dense.inputs} -> {dense.size}, {dense.activation}"
+
+    if output.format == "json" or (file and file.suffix == ".json"):
+        text = json.dumps(template(network, rows), indent=2) + "\n"
+    else:
+        text = template_yaml(network, rows, title)
+    if file is None:
+        say(text)
+        return
+    require_writable(file)
+    if file.is_file() and not output.force:  # it may be a template that has been filled in
+        raise InputError("this file exists already", "Choose another name, or add --force.", file)
+    with writing(file) as stream:
+        stream.write(text.encode())
+    tell(f"Wrote {file}. Fill it in, then run: nncli check --got {file}")

@@ -1,0 +1,1 @@
+"""Whether someone's numbers are right and, if not, which mistake gives them."""

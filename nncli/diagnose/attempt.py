@@ -1,0 +1,101 @@
+"""The exercise done once more through the engine, with a mistake and a way of carrying digits."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from nncli.diagnose.evidence import Evidence, Key
+from nncli.engine import Array
+from nncli.engine.lesson import Lesson, work_out
+from nncli.engine.network import Network
+
+T = TypeVar("T")
+
+# A tap that can look at the attempt so far.
+Slip = Callable[["Attempt", str, int, Array], Array]
+
+
+def same(value: T) -> T:
+    return value
+
+
+class Mistake(NamedTuple):
+    """A changed exercise, a network misread on the way forward, or a tap."""
+
+    code: str = ""
+    layer: int | None = None  # None: in every layer, or in none
+    message: str = ""
+    rarity: float = 0  # the simplest and commonest are lowest
+    change: Callable[[Lesson], Lesson] = same
+    misread: Callable[[Network], Network] = same
+    slip: Slip | None = None
+    once: bool = False  # not made again in the pass after the update
+    backward: bool = False  # it leaves the forward pass alone
+    epsilon: float = 2.0**-24  # the relative noise of its arithmetic: float32's, or worse
+
+
+class Habit(NamedTuple):
+    """How someone carries numbers from one step to the next."""
+
+    redo: Slip | None = None  # how a value is reached
+    carry: Slip | None = None  # what is left of it when it is used
+    follows: bool = False  # go on from the values that were typed
+    truncates: bool = False
+
+
+NO_MISTAKE, EXACT = Mistake(), Habit()
+
+
+class Attempt:
+    def __init__(
+        self,
+        lesson: Lesson,
+        evidence: Evidence,
+        mistake: Mistake = NO_MISTAKE,
+        habit: Habit = EXACT,
+    ) -> None:
+        self.lesson = mistake.change(lesson)
+        if not evidence.goes_backward:
+            self.lesson = self.lesson._replace(targets=None)
+        elif not evidence.has("new_weights", "new_biases", "new_cost") and not mistake.backward:
+            self.lesson = self.lesson._replace(lr=None)
+        self.evidence, self.mistake, self.habit = evidence, mistake, habit
+        self.network = self.lesson.network  # the one that the current forward pass runs
+        self.reached: dict[Key, Array] = {}  # each value as it was worked out
+        self.kept: dict[Key, Array] = {}  # and as it was carried on
+        self.seen: dict[Key, Array] = {}  # the latest, which the pass after the update replaces
+        self._passes = 0
+        # Settling decides on which side of a ReLU's kink a hand-sized sum falls.
+        careful = mistake is NO_MISTAKE and habit is EXACT and lesson.inputs.dtype == np.float64
+        with np.errstate(all="ignore"):
+            self.work = work_out(self.lesson, self._tap, careful, self._tap, self._misread)
+        self.computed = evidence.gather(self.reached)
+
+    @property
+    def _errs(self) -> bool:
+        return self._passes == 1 or not self.mistake.once
+
+    def _misread(self, network: Network) -> Network:
+        self._passes += 1
+        self.network = self.mistake.misread(network) if self._errs else network
+        return self.network
+
+    def _tap(self, name: str, layer: int, value: Array) -> Array:
+        if self.habit.redo:
+            value = self.habit.redo(self, name, layer, value)
+        if self.mistake.slip and self._errs:
+            value = self.mistake.slip(self, name, layer, value)
+        reached = value = np.asarray(value)
+        if self.habit.carry:
+            value = np.asarray(self.habit.carry(self, name, layer, value))
+        if self._passes == 1 or name == "cost":
+            key = (name if self._passes == 1 else "new_cost", layer)
+            self.reached[key], self.kept[key] = reached, value
+            if self.habit.follows and key in self.evidence.given:
+                value = np.where(self.evidence.given[key], self.evidence.typed[key][0], value)
+        self.seen[name, layer] = value
+        return value
+
+    def feed(self, layer: int) -> Array:
+        return self.seen["a", layer - 1] if layer else self.seen["scaled", 0]

@@ -1,0 +1,217 @@
+"""Mistakes in the cost, in backpropagation and in the update."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from nncli.diagnose.attempt import Attempt, Mistake
+from nncli.diagnose.catalogue.scope import Change, Scope, tapping
+from nncli.diagnose.catalogue.terms import SLIPS
+from nncli.engine import Array
+from nncli.engine.activations import softmax
+from nncli.engine.costs import COSTS, SOFTMAX_CROSS_ENTROPY, Cost, choose_cost
+from nncli.engine.lesson import Lesson
+from nncli.errors import InputError
+
+_MOST_SLIPS = 64  # weights of a layer whose terms are slipped one by one
+
+
+def backward_mistakes(scope: Scope) -> Iterator[Mistake]:
+    found = [*_costs(scope.lesson), *_derivatives(scope), *_sums(scope)]
+    if scope.lesson.lr is not None:
+        found += _updates(scope)
+    return (mistake._replace(backward=True) for mistake in found)
+
+
+def _times(factor: float) -> Change:
+    return lambda attempt, layer, value: value * factor
+
+
+def _costs(lesson: Lesson) -> Iterator[Mistake]:
+    assert lesson.cost and lesson.targets is not None
+    own, (rows, outputs) = lesson.cost, lesson.targets.shape
+
+    def scaled(factor: float) -> Cost:
+        return own._replace(
+            term=lambda a, y: factor * own.term(a, y), slope=lambda a, y: factor * own.slope(a, y)
+        )
+
+    others: dict[str, tuple[Cost, float]] = {}
+    for name in COSTS.keys() - {own.name}:
+        try:
+            other = choose_cost(lesson.network, name)
+        except InputError:
+            other = COSTS[name]
+        words = {("half_sse", "sse"): " (without the ½)", ("sse", "half_sse"): " (with a ½)"}
+        what = f"{name}{words.get((own.name, name), '')} was used in place of {own.name}"
+        others[what] = other, 1.5 if "se" in name and "se" in own.name else 2.5
+    factors = {"the cost was halved": 0.5, "the cost was doubled": 2.0}
+    if outputs > 1 and own.name in ("mse", "mae"):
+        factors["the outputs' terms were summed, not averaged"] = outputs
+    elif outputs > 1:
+        factors["the outputs' terms were averaged, not summed"] = 1 / outputs
+    if own.name.endswith("cross_entropy"):
+        factors |= {f"the logarithm was to base {b}": 1 / math.log(b) for b in (2, 10)}
+    others |= {what: (scaled(factor), 3) for what, factor in factors.items()}
+
+    for what, (cost, rarity) in sorted(others.items()):
+        changed = Mistake("cost-convention", None, what, rarity, partial(_with_cost, cost))
+        yield changed
+        only_value = changed._replace(message=f"{what}, in the cost alone", rarity=rarity + 1)
+        yield tapping(
+            only_value._replace(change=partial(_with_cost, own)), ("cost",), _value_of(cost)
+        )
+        only_slope = changed._replace(message=f"{what}, in the gradients alone", rarity=rarity + 1)
+        yield tapping(only_slope, ("cost",), _value_of(own))
+    if rows > 1:
+        summed = Mistake("cost-convention", None, "the rows were summed, not averaged", 1.5)
+        for names in (("cost", "d_weights", "d_biases"), ("d_weights", "d_biases"), ("cost",)):
+            yield tapping(summed, names, _times(rows))
+    if own.name == "cross_entropy" and lesson.network.layers[-1].activation.name == "softmax":
+        twice = SOFTMAX_CROSS_ENTROPY._replace(reads="output")
+        message = "softmax was applied twice: the cost took the outputs for logits"
+        layer = len(lesson.network.layers) - 1
+        yield Mistake("wrong-activation", layer, message, 2, partial(_with_cost, twice))
+    if rows == 1 and 1 < outputs <= _MOST_SLIPS:
+        for j in range(outputs):
+            slip = Mistake("term-slip", None, f"the cost's term {j + 1} was left out", 4)
+            yield tapping(slip, ("cost",), _value_of(own, np.arange(outputs) != j))
+
+
+def _with_cost(cost: Cost, lesson: Lesson) -> Lesson:
+    return lesson._replace(cost=cost)
+
+
+def _value_of(cost: Cost, kept: Array | bool = True) -> Change:
+    def change(attempt: Attempt, layer: int, value: Array) -> Array:
+        assert attempt.lesson.targets is not None
+        terms = cost.term(attempt.seen[cost.reads, layer], attempt.lesson.targets)
+        return np.array((terms * kept).sum() / len(terms))
+
+    return change
+
+
+def _derivatives(scope: Scope) -> Iterator[Mistake]:
+    assert scope.lesson.cost
+    last = len(scope.layers) - 1
+    fused = scope.lesson.cost.reads == "z"
+    bent = [
+        index
+        for index, layer in enumerate(scope.layers)
+        if layer.activation.name != "linear" and not (fused and index == last)
+    ]
+
+    def without(attempt: Attempt, layer: int, delta: Array) -> Array:
+        return attempt.seen["d_a", layer]
+
+    def at_a(attempt: Attempt, layer: int, delta: Array) -> Array:
+        activation, a = scope.layers[layer].activation, attempt.seen["a", layer]
+        return activation.backward(a, activation(a), attempt.seen["d_a", layer])
+
+    def z_for_a(attempt: Attempt, layer: int, delta: Array) -> Array:
+        z = attempt.seen["z", layer]
+        slope = z * (1 - z) if scope.layers[layer].activation.name == "sigmoid" else 1 - z * z
+        slipped: Array = attempt.seen["d_a", layer] * slope
+        return slipped
+
+    def once_more(attempt: Attempt, layer: int, delta: Array) -> Array:
+        a = attempt.seen["a", layer]
+        a = (
+            a
+            if scope.layers[layer].activation.name == "sigmoid"
+            else softmax(attempt.seen["z", layer])
+        )
+        slipped: Array = delta * a * (1 - a)
+        return slipped
+
+    squashing = [i for i in bent if scope.layers[i].activation.name in ("sigmoid", "tanh")]
+    for code, message, rarity, change, layers in (
+        ("missing-derivative", "the activation's derivative was left out of δ", 1, without, bent),
+        ("derivative-at-a", "the derivative was taken at a instead of z", 1.5, at_a, bent),
+        ("derivative-formula", "z stood for a in the derivative's formula", 3, z_for_a, squashing),
+        (
+            "extra-derivative",
+            "δ = a − y was also multiplied by a(1 − a)",
+            2,
+            once_more,
+            [last] * fused,
+        ),
+    ):
+        yield from scope.slips(Mistake(code, None, message, rarity), ("delta",), change, layers)
+    message = "the error was taken as y − a, which gives every gradient the opposite sign"
+    gradient_sign = Mistake("gradient-sign", None, message, 2.5)
+    yield tapping(gradient_sign, ("delta",), _times(-1), frozenset([last]))
+    # With the sign put right again in the update, as in books that add η·δ·a.
+    yield tapping(gradient_sign, ("d_weights", "d_biases"), _times(-1))._replace(change=_uphill)
+
+
+def _uphill(lesson: Lesson) -> Lesson:
+    return lesson._replace(lr=lesson.lr and -lesson.lr)
+
+
+def _sums(scope: Scope) -> Iterator[Mistake]:
+    """Mistakes in Σ w·δ, which sends the error back through the next layer's weights."""
+    following = dict(enumerate(scope.layers[1:]))
+
+    def untransposed(attempt: Attempt, layer: int, d_a: Array) -> Array:
+        sent: Array = attempt.seen["delta", layer + 1] @ following[layer].weights.T
+        return sent
+
+    square = [i for i, dense in following.items() if dense.size == dense.inputs > 1]
+    message = "δ was sent back through the next layer's W, not its transpose"
+    mistake = Mistake("transposed-weights", None, message, 2)
+    yield from scope.slips(mistake, ("d_a",), untransposed, square)
+
+    def slipped(j: int, k: int, factor: int, attempt: Attempt, layer: int, d_a: Array) -> Array:
+        d_a = d_a.copy()
+        d_a[:, k] += (
+            (factor - 1) * following[layer].weights[j, k] * attempt.seen["delta", layer + 1][:, j]
+        )
+        return d_a
+
+    for layer in sorted(scope.singly & following.keys()):
+        weights = following[layer].weights
+        for j, k in np.ndindex(weights.shape) if weights.size <= _MOST_SLIPS else ():
+            for factor, words in SLIPS.items():
+                message = f"in the sum for the δ of neuron {k + 1}, term {j + 1} {words}"
+                slip = Mistake("term-slip", layer, message, 4.5)
+                yield tapping(slip, ("d_a",), partial(slipped, j, k, factor), frozenset([layer]))
+
+
+def _updates(scope: Scope) -> Iterator[Mistake]:
+    lesson = scope.lesson
+
+    def through_updated(attempt: Attempt, layer: int, d_a: Array) -> Array:
+        weights = scope.layers[layer + 1].weights - lesson.lr * attempt.seen["d_weights", layer + 1]
+        sent: Array = attempt.seen["delta", layer + 1] @ weights
+        return sent
+
+    message = "δ was sent back through weights that had already been updated"
+    early = Mistake("updated-weights", None, message, 1)
+    yield from scope.slips(early, ("d_a",), through_updated, range(len(scope.layers) - 1))
+
+    def step_times(factor: float, attempt: Attempt, layer: int, new: Array) -> Array:
+        old = scope.layers[layer].weights if new.ndim == 2 else scope.layers[layer].biases
+        stepped: Array = old + factor * (new - old)
+        return stepped
+
+    both = ("new_weights", "new_biases")
+    uphill = Mistake(
+        "update-sign", None, "the step was added, not subtracted, so it went uphill", 1
+    )
+    yield from scope.slips(uphill, both, partial(step_times, -1))
+    for name, part in zip(both, ("weights", "biases"), strict=True):
+        one = Mistake("update-sign", None, f"the {part} stepped uphill", 3)
+        yield tapping(one, (name,), partial(step_times, -1))
+    if lesson.freeze_biases:
+        message = "the biases were updated, though they are frozen"
+        thawed = Mistake("frozen-biases", None, message, 1)
+        yield thawed._replace(change=lambda lesson: lesson._replace(freeze_biases=False))
+    else:
+        frozen = Mistake("frozen-biases", None, "the biases were not updated", 1)
+        yield from scope.slips(frozen, ("new_biases",), partial(step_times, 0))
+    if lesson.lr:
+        rate = Mistake("learning-rate", None, "the learning rate was left out of the update", 3)
+        yield tapping(rate, both, partial(step_times, 1 / lesson.lr))

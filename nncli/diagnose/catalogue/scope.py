@@ -1,0 +1,106 @@
+"""Where a mistake is tried: in each layer, and in all layers at once."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from nncli.diagnose.attempt import Attempt, Mistake, same
+from nncli.diagnose.evidence import Evidence
+from nncli.engine import Array
+from nncli.engine.costs import COSTS, choose_cost
+from nncli.engine.lesson import Lesson
+from nncli.engine.network import Layer, Network
+from nncli.errors import InputError
+
+Change = Callable[[Attempt, int, Array], Array]  # (attempt, layer, value) → value
+
+
+class Scope(NamedTuple):
+    lesson: Lesson
+    singly: frozenset[int]  # the layers that are tried one at a time
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self.lesson.network.layers
+
+    def groups(self, layers: Iterable[int]) -> Iterator[tuple[int | None, frozenset[int], str]]:
+        """Each of `layers` alone, then the hidden ones together, then all: (layer, set, words)."""
+        every = frozenset(layers)
+        yield from ((layer, frozenset([layer]), "") for layer in sorted(every & self.singly))
+        hidden = every - {len(self.layers) - 1}
+        if 1 < len(hidden) < len(every):
+            yield None, hidden, "in the hidden layers, "
+        if len(every) > 1:
+            whole = len(every) == len(self.layers)
+            yield None, every, "in every layer, " if whole else "in every layer where it can be, "
+
+    def misreadings(
+        self,
+        mistake: Mistake,
+        alter: Callable[[Layer], Layer],
+        applies: Callable[[Layer], object] = lambda layer: True,
+    ) -> Iterator[Mistake]:
+        """`mistake` as layers that are altered."""
+        possible = (index for index, layer in enumerate(self.layers) if applies(layer))
+        for layer, chosen, words in self.groups(possible):
+            misread = altering(chosen, alter)
+            yield mistake._replace(layer=layer, message=words + mistake.message, misread=misread)
+
+    def slips(
+        self,
+        mistake: Mistake,
+        names: tuple[str, ...],
+        change: Change,
+        layers: Iterable[int] | None = None,
+    ) -> Iterator[Mistake]:
+        """`mistake` as a change to the values of these names."""
+        for layer, chosen, words in self.groups(
+            range(len(self.layers)) if layers is None else layers
+        ):
+            yield tapping(mistake, names, change, chosen)._replace(
+                layer=layer, message=words + mistake.message
+            )
+
+
+def altering(
+    chosen: frozenset[int], alter: Callable[[Layer], Layer]
+) -> Callable[[Network], Network]:
+    def misread(network: Network) -> Network:
+        layers = (alter(dense) if i in chosen else dense for i, dense in enumerate(network.layers))
+        return replace(network, layers=tuple(layers))
+
+    return misread
+
+
+def tapping(
+    mistake: Mistake, names: tuple[str, ...], change: Change, layers: frozenset[int] | None = None
+) -> Mistake:
+    def slip(attempt: Attempt, name: str, layer: int, value: Array) -> Array:
+        hit = name in names and (layers is None or layer in layers)
+        return change(attempt, layer, value) if hit else value
+
+    return mistake._replace(slip=slip)
+
+
+def readings(mistake: Mistake, evidence: Evidence) -> Iterator[Mistake]:
+    """A forward mistake may stay in the forward pass, or go on into the rest of the work."""
+    yield mistake
+    if evidence.has("new_cost"):
+        yield mistake._replace(once=True)
+    if evidence.goes_backward and mistake.misread is not same:
+
+        def change(lesson: Lesson) -> Lesson:
+            return with_network(lesson, mistake.misread(lesson.network))
+
+        yield mistake._replace(change=change, misread=same)
+
+
+def with_network(lesson: Lesson, network: Network) -> Lesson:
+    """The lesson on another network, with the cost in the form that suits its last layer."""
+    cost = lesson.cost
+    if cost:
+        try:
+            cost = choose_cost(network, cost.name)
+        except InputError:
+            cost = COSTS[cost.name]
+    return lesson._replace(network=network, cost=cost)

@@ -1,0 +1,113 @@
+"""The values that someone gave, in the order of calculation, with the digits they typed."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from nncli.engine import Array
+
+Key = tuple[str, int]  # a tap's name and its layer
+
+FORWARD = ("scaled", "z", "a", "output")
+_STAGES = (
+    ("scaled",),
+    ("z", "a"),
+    ("output",),
+    ("cost",),
+    ("delta", "d_weights", "d_biases"),
+    ("new_weights", "new_biases"),
+    ("new_cost",),
+)
+FEWEST_DECIMALS = 2  # that anyone works to
+
+
+def order_of(key: Key) -> tuple[int, int, int]:
+    name, layer = key
+    stage = next(number for number, names in enumerate(_STAGES) if name in names)
+    return stage, layer if name in FORWARD else -layer, _STAGES[stage].index(name)
+
+
+class Place(NamedTuple):
+    """One value: (row, neuron) of z, a or δ, (neuron, input) of a matrix, and so on."""
+
+    name: str
+    layer: int
+    at: tuple[int, ...]
+
+
+class Evidence:
+    """All given values in one flat array, so that a whole attempt is judged in a few operations.
+
+    `typed` holds, by key, the values (NaN where none is given) and one unit of each one's
+    last digit (0 for a binary number, which has no last digit).
+    """
+
+    def __init__(self, typed: Mapping[Key, tuple[Array, Array]]) -> None:
+        self.given = {key: ~np.isnan(typed[key][0]) for key in sorted(typed, key=order_of)}
+        self.given = {key: mask for key, mask in self.given.items() if mask.any()}
+        self.typed = {key: typed[key] for key in self.given}
+        self.values = self.gather({key: pair[0] for key, pair in self.typed.items()})
+        self.units = self.gather({key: pair[1] for key, pair in self.typed.items()})
+        self._starts = np.cumsum([0, *(mask.sum() for mask in self.given.values())])
+        self._slack = 1e-9 * self.units + 1e-14 * np.abs(self.values)
+
+    def gather(self, arrays: Mapping[Key, Array]) -> Array:
+        """The entries of `arrays` that stand where a value was given."""
+        return np.concatenate([np.empty(0), *(arrays[k][mask] for k, mask in self.given.items())])
+
+    def place(self, position: int) -> Place:
+        number = int(np.searchsorted(self._starts, position, side="right")) - 1
+        key = list(self.given)[number]
+        mask = self.given[key]
+        flat = np.flatnonzero(mask)[position - self._starts[number]]
+        return Place(*key, tuple(map(int, np.unravel_index(flat, mask.shape))))
+
+    def only(self, names: tuple[str, ...], rows: Array | None = None) -> "Evidence":
+        chosen = slice(None) if rows is None else rows
+        kept = {key: pair for key, pair in self.typed.items() if key[0] in names}
+        return Evidence({key: (v[chosen], u[chosen]) for key, (v, u) in kept.items()})
+
+    def rows_of(self, flags: Array | slice) -> Array:
+        """The rows in which a forward value is flagged."""
+        rows = {key: np.indices(mask.shape)[0] for key, mask in self.given.items()}
+        return np.unique(self.gather(rows)[flags]).astype(int)
+
+    def with_deltas_times(self, factor: float) -> "Evidence":
+        scaled = {
+            key: (values * factor, units * abs(factor))
+            for key, (values, units) in self.typed.items()
+            if key[0] == "delta"
+        }
+        return Evidence(self.typed | scaled)
+
+    def has(self, *names: str) -> bool:
+        return any(name in names for name, _ in self.given)
+
+    @property
+    def goes_backward(self) -> bool:
+        return any(name not in FORWARD for name, _ in self.given)
+
+    def rounded_from(self, computed: Array, noise: Array | float = 0) -> Array:
+        """Where rounding `computed` gives the typed digits."""
+        close: Array = np.abs(computed - self.values) <= self.units / 2 + self._slack + noise
+        return close
+
+    def cut_from(self, computed: Array, noise: Array | float = 0) -> Array:
+        """Where cutting off the further digits of `computed` gives the typed digits."""
+        excess = np.where(self.values == 0, np.abs(computed), np.sign(self.values) * computed)
+        excess -= np.abs(self.values)
+        cut: Array = (excess >= -self._slack - noise) & (excess < self.units - self._slack + noise)
+        return cut
+
+    def decimals(self, *keys: Key) -> int:
+        """The most decimals typed under `keys`, or anywhere."""
+        units = [
+            self.typed[k][1][self.given[k]].min() for k in keys or self.given if k in self.given
+        ]
+        return int(np.rint(-np.log10(max(min(units, default=1), 1e-16))))
+
+    def figures(self) -> int:
+        """The most significant figures typed."""
+        ratios = np.abs(self.values) / np.maximum(self.units, 1e-16 * np.abs(self.values) + 1e-300)
+        return int(np.log10(ratios.max(initial=1) + 0.5)) + 1

@@ -1,0 +1,176 @@
+"""Ways in which right work differs from exact work: rounding by hand, and float32."""
+
+import random
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from nncli.diagnose.attempt import Attempt, Habit, Slip
+from nncli.diagnose.evidence import FEWEST_DECIMALS, FORWARD, Evidence, Key
+from nncli.engine import Array
+from nncli.engine.costs import COSTS
+from nncli.engine.scaling import scale
+
+Shorten = Callable[[Array], Array]
+
+_RESULTS = ("a", "delta")
+_WRITTEN = (*FORWARD, "cost", "delta", "d_weights", "d_biases", "new_weights", "new_biases")
+_EVERYTHING = (*_WRITTEN, "d_a")
+_NOISE = 1e-9  # of a unit, so that 0.29 is not cut to 0.28 for being 0.28999…
+
+
+def nearest(units: Array) -> Array:
+    rounded: Array = np.sign(units) * np.floor(np.abs(units) + 0.5 + _NOISE)
+    return rounded
+
+
+def toward_zero(units: Array) -> Array:
+    cut: Array = np.sign(units) * np.floor(np.abs(units) + _NOISE)
+    return cut
+
+
+def to_decimals(whole: Shorten, decimals: int) -> Shorten:
+    return lambda value: whole(value * 10.0**decimals) / 10.0**decimals
+
+
+def _to_figures(whole: Shorten, figures: int) -> Shorten:
+    def shorten(value: Array) -> Array:
+        scale = 10.0 ** (figures - 1 - np.floor(np.log10(np.abs(value) + 1e-200)))
+        shortened: Array = whole(value * scale) / scale
+        return shortened
+
+    return shorten
+
+
+def lost_in_products(shorten: Shorten, rows: Array, weights: Array) -> Array:
+    """What shortening each product adds to `rows @ weights.T`."""
+    products = (row * weights for row in rows)
+    return np.array([(shorten(terms) - terms).sum(axis=1) for terms in products])
+
+
+def _as_in_books(inner: Shorten | None = None) -> Slip:
+    """Values reached as books reach them: σ′ from the rounded a, not from z.
+
+    `inner` also shortens the products, powers and terms on the way.
+    """
+    short = inner or (lambda value: value)
+
+    def redo(attempt: Attempt, name: str, layer: int, value: Array) -> Array:
+        lesson, seen = attempt.lesson, attempt.seen
+        activation = lesson.network.layers[layer].activation
+        if name == "z" and inner:
+            weights = attempt.network.layers[layer].weights
+            value = value + lost_in_products(inner, attempt.feed(layer), weights)
+        elif name == "a" and inner and attempt.network.layers[layer].activation.name == "softmax":
+            powers = inner(np.exp(seen["z", layer]))
+            value = _where_finite(powers / powers.sum(axis=1, keepdims=True), value)
+        elif name == "d_a" and inner and ("delta", layer + 1) in seen:
+            weights = lesson.network.layers[layer + 1].weights
+            value = value + lost_in_products(inner, seen["delta", layer + 1], weights.T)
+        elif name == "cost" and lesson.cost and lesson.targets is not None:
+            cost, a = lesson.cost, seen["output", layer]
+            if cost.reads == "z" and activation.name in ("sigmoid", "softmax"):
+                cost = COSTS[cost.name]
+            terms = cost.term(seen["z", layer] if cost.reads == "z" else a, lesson.targets)
+            value = _where_finite(short(terms).sum() / len(terms), value)
+        elif name == "delta" and ("d_a", layer) not in seen:
+            if activation.name in ("sigmoid", "softmax") and lesson.targets is not None:
+                value = value + seen["a", layer] - activation(seen["z", layer])
+        elif name == "delta" and activation.elementwise:
+            a = seen["a", layer]
+            slopes = {"sigmoid": a * (1 - a), "tanh": 1 - a * a}
+            slope = slopes.get(activation.name, activation.slope(seen["z", layer], a))
+            value = seen["d_a", layer] * short(slope)
+        return value
+
+    return redo
+
+
+def _where_finite(value: Array, otherwise: Array) -> Array:
+    return np.where(np.isfinite(value), value, otherwise)
+
+
+def _carrying(shorten: Shorten, names: tuple[str, ...]) -> Slip:
+    return lambda attempt, name, layer, value: shorten(value) if name in names else value
+
+
+FOLLOWING = Habit(_as_in_books(), follows=True)
+
+
+def hand_habits(evidence: Evidence, thorough: bool) -> Iterator[Habit]:
+    """Rounding or truncating to about the typed digits, likeliest first."""
+    lists_working = len(evidence.given) > 1 or evidence.has("z", "delta")
+    if lists_working:
+        yield from (FOLLOWING, FOLLOWING._replace(truncates=True))
+    decimals, figures = max(evidence.decimals(), FEWEST_DECIMALS), evidence.figures()
+    if decimals > 12:
+        return
+    ways: list[tuple[Callable[[Shorten, int], Shorten], int]] = [(to_decimals, decimals)]
+    if thorough:
+        ways += [(_to_figures, figures)] * (figures > 2) + [(to_decimals, decimals + 1)]
+        ways += [(to_decimals, decimals - 1)] * (decimals > 3)
+    for way, digits in ways:
+        for whole in (nearest, toward_zero):
+            shorten = way(whole, digits)
+            for names, inner in ((_WRITTEN, None), (_RESULTS, None), (_EVERYTHING, shorten)):
+                carry = _carrying(shorten, names)
+                yield Habit(_as_in_books(inner), carry, lists_working, whole is toward_zero)
+
+
+def _coins(rng: random.Random, like: Array) -> Array:
+    """−1 or 1 for each entry. numpy's own generator takes longer to import than this to run."""
+    bits = np.frombuffer(rng.randbytes(np.size(like)), np.uint8) & 1
+    return (2.0 * bits - 1).reshape(np.shape(like))
+
+
+def working_decimals(evidence: Evidence, key: Key) -> int:
+    """The decimals to which a value was probably worked, whether or not it was given."""
+    forward = [given for given in evidence.given if given[0] in FORWARD]
+    stage = evidence.decimals(*forward) if key[0] in FORWARD else evidence.decimals()
+    own = evidence.decimals(key) if key in evidence.given else 0
+    return max(min(stage, evidence.figures()), own, FEWEST_DECIMALS)
+
+
+def either_way(decimals: Callable[[Key], int], seed: int, follows: bool) -> Habit:
+    """Every value rounded up or down at random: one sample of what any rounding can give."""
+    rng = random.Random(seed)
+
+    def whole(units: Array) -> Array:
+        coins = _coins(rng, units)
+        rounded: Array = coins * np.floor(coins * units + _NOISE)
+        return rounded
+
+    def shorten(name: str, layer: int) -> Shorten:
+        return to_decimals(whole, decimals((name, layer)))
+
+    return Habit(
+        lambda attempt, name, layer, value: _as_in_books(shorten(name, layer))(
+            attempt, name, layer, value
+        ),
+        lambda attempt, name, layer, value: shorten(name, layer)(value),
+        follows,
+    )
+
+
+def noisy(epsilon: float, seed: int) -> Habit:
+    """One sample of the noise of floating point arithmetic with this relative error."""
+    rng, redo = random.Random(seed), _as_in_books()
+
+    def jitter(attempt: Attempt, name: str, layer: int, value: Array) -> Array:
+        dense, size = attempt.network.layers[layer], np.abs(value)
+        if name == "z":
+            terms = np.abs(attempt.feed(layer)) @ np.abs(dense.weights.T)
+            size = (size + terms) * (1 + dense.inputs**0.5 / 8)
+        elif name == "scaled" and attempt.network.input_scaling:
+            moved = scale(attempt.network.input_scaling, attempt.lesson.inputs * (1 + epsilon))
+            size = size + 2 * np.abs(moved - value) / epsilon
+        elif name == "a":
+            # Most formulas subtract 1 or take ln(1 + …) on the way, which costs absolute digits.
+            relative = ("relu", "leaky_relu", "linear", "step", "sigmoid", "softmax")
+            size = 2 * size + (dense.activation.name not in relative)
+        elif name not in FORWARD:
+            size = 2 * (size + size.mean())
+        jittered: Array = redo(attempt, name, layer, value) + epsilon * size * _coins(rng, value)
+        return jittered
+
+    return Habit(jitter)

@@ -1,0 +1,130 @@
+"""Whether someone's numbers are right and, if not, which mistake gives them."""
+
+from typing import Any
+
+import numpy as np
+
+from nncli.diagnose.diagnosis import Cause, diagnose
+from nncli.diagnose.evidence import Evidence
+from nncli.diagnose.judge import Tolerance
+from nncli.document.report import Report
+from nncli.engine import Array
+from nncli.engine.lesson import Lesson
+from nncli.errors import InputError, at
+from nncli.files.arrays import split_reference
+from nncli.files.got import Values, read_got
+from nncli.files.numbers import parse_number
+from nncli.results.backward import checked_work, lesson_of
+from nncli.results.case import Case, is_file
+from nncli.results.result import Result
+from nncli.worked.check import CheckReport, cause_message, delta_convention
+from nncli.worked.opening import opening
+from nncli.worked.view import View
+
+_MOST_DIFFERENCES = 1000  # listed in the JSON
+_UPDATED = ("new_weights", "new_biases", "new_cost")
+
+
+class Check(Result):
+    def __init__(
+        self,
+        case: Case,
+        view: View,
+        got: str | Array,
+        cost: str | None = None,
+        lr: str | float | None = None,
+        freeze_biases: bool | None = None,
+        atol: str | float | None = None,
+        rtol: str | float | None = None,
+    ) -> None:
+        inputs, file = case.require_inputs(), got if isinstance(got, str) and is_file(got) else ""
+        if file:
+            case = case._replace(files=(*case.files, str(split_reference(file)[0])))
+        super().__init__(case, view)
+        with at(file or "--got"):
+            typed = read_got(got, bool(file), case.network, len(inputs), case.source.row)
+            stated = {
+                key: typed.pop(key) for key in list(typed) if key[0] in ("input", "target", "lr")
+            }
+            evidence = Evidence(typed)
+            if not evidence.given:
+                raise InputError("it holds no value to check", "Replace a null with your number.")
+        lesson = Lesson(case.network, inputs)
+        if evidence.goes_backward:
+            lesson = lesson_of(case, cost, lr, freeze_biases)
+        with at(file or "--got"):
+            if lesson.lr is None and evidence.has(*_UPDATED):
+                raise InputError("checking an update needs its learning rate", "Give it with --lr.")
+            _require_same_exercise(stated, lesson)
+        self.work = checked_work(self, lesson)
+        self.diagnosis = diagnose(lesson, evidence, _tolerance(atol, rtol))
+
+    @property
+    def matches(self) -> bool:
+        return self.diagnosis.matches
+
+    def values(self) -> dict[str, Any]:
+        found = self.diagnosis
+        differences = [self._difference(p) for p in np.flatnonzero(found.wrong)[:_MOST_DIFFERENCES]]
+        return {
+            "verdict": "match" if found.matches else "mismatch",
+            "checked": len(found.wrong),
+            "wrong": found.wrong.sum(),
+            "convention": delta_convention(found.delta_factor) or None,
+            "first_difference": differences[0] if differences else None,
+            "causes": [self._cause(cause) for cause in found.causes],
+            "differences": differences,
+        }
+
+    def _cause(self, cause: Cause) -> dict[str, Any]:
+        layer = cause.mistake.layer
+        where = dict.fromkeys(("layer", "layer_label")) if layer is None else self.layer_keys(layer)
+        message = cause_message(cause.mistake, self.notation)
+        return {
+            "code": cause.mistake.code,
+            **where,
+            "message": message,
+            "complete": cause.explains.all(),
+        }
+
+    def _difference(self, position: int) -> dict[str, Any]:
+        found = self.diagnosis
+        name, layer, index = found.evidence.place(position)
+        axes = ("row", "neuron")
+        if name.endswith(("weights", "biases")):
+            axes = ("neuron", "input")
+        factor = found.delta_factor if name == "delta" else 1
+        status = "unexplained" if found.unexplained[position] else "explained"
+        return {
+            "key": "scaled_input" if name == "scaled" else name,
+            **self.layer_keys(layer),
+            **{axis: number + 1 for axis, number in zip(axes, index, strict=False)},
+            "got": found.evidence.values[position] / factor,
+            "expected": found.exact.computed[position] / factor,
+            "status": "carried_over" if found.carried[position] else status,
+        }
+
+    def report(self, view: View) -> Report:
+        report = CheckReport(self.work, self.diagnosis, view)
+        return opening(report.page, self.case.source, self.case.inputs) + report.blocks()
+
+
+def _require_same_exercise(stated: Values, lesson: Lesson) -> None:
+    """A file that says which input it was worked for must not be held against another."""
+    used = {"input": lesson.inputs, "target": lesson.targets, "lr": lesson.lr}
+    for (name, _), (values, units) in stated.items():
+        actual = used[name]
+        if actual is not None and (np.abs(values - actual) > units + 1e-6 * np.abs(values)).any():
+            raise InputError(f"its `{name}` is not the one in use", f"Give the same with --{name}.")
+
+
+def _tolerance(atol: str | float | None, rtol: str | float | None) -> Tolerance | None:
+    if atol is None and rtol is None:
+        return None
+    bounds = []
+    for flag, text in (("--atol", atol), ("--rtol", rtol)):
+        with at(flag):
+            bounds.append(parse_number(str(text or 0)))
+            if bounds[-1] < 0:
+                raise InputError("a tolerance cannot be negative", "Give one such as 1e-5.")
+    return Tolerance(*bounds)
