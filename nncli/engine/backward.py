@@ -7,7 +7,7 @@ import numpy as np
 
 from nncli.engine import Array
 from nncli.engine.costs import Cost
-from nncli.engine.forward import Tap, Trace, untouched
+from nncli.engine.forward import Product, Tap, Trace, untouched
 from nncli.engine.network import Network
 from nncli.engine.noise import settle_difference, settle_product
 from nncli.engine.scaling import scaling_slope
@@ -30,9 +30,10 @@ def backward(
     cost: Cost,
     tap: Tap = untouched,
     careful: bool = True,
+    matmul: Product = np.matmul,
 ) -> list[LayerGradient]:
-    """The gradients of each layer, first to last. `careful` is as for `forward`."""
-    product = settle_product if careful else np.matmul
+    """The gradients of each layer, first to last. `careful` and `matmul` are as for `forward`."""
+    product = settle_product if careful else matmul
     share = np.full((1, len(targets)), 1 / len(targets), targets.dtype)  # of each row in a mean
     slope = cost.slope(cost.values(trace), targets)
     if network.output_scaling:

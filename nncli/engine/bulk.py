@@ -1,12 +1,19 @@
 """Sizes and threads for running many rows."""
 
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from nncli.engine import Array
+from nncli.engine.forward import Product
 from nncli.engine.network import Network
 
 _CACHED_VALUES = 2**19
-_WORTH_THREADS = 10**8  # multiply-adds in one product
+# Multiply-adds in one product, from which it is worth a second thread, and BLAS's own threads.
+_WORTH_SHARING, _WORTH_BLAS_THREADS = 6 * 10**6, 2 * 10**8
 
 
 def rows_at_once(network: Network) -> int:
@@ -14,11 +21,30 @@ def rows_at_once(network: Network) -> int:
     return max(128, _CACHED_VALUES // sum(network.sizes))
 
 
-def suitable_threads(network: Network, rows: int) -> AbstractContextManager[Any]:
-    """One BLAS thread for small products, which more would slow down, on a busy machine badly."""
-    if rows * max(layer.weights.size for layer in network.layers) >= _WORTH_THREADS:
-        return nullcontext()
-    from threadpoolctl import threadpool_limits
+@contextmanager
+def fast_product(network: Network, rows: int) -> Iterator[Product]:
+    """The matrix product for batches of `rows`.
 
-    limit: AbstractContextManager[Any] = threadpool_limits(1, user_api="blas")
-    return limit
+    BLAS's threads spin while they wait, so on a busy machine they make a small product ten times
+    slower. A middling one is shared with one thread that sleeps instead.
+    """
+    largest = rows * max(layer.weights.size for layer in network.layers)
+    if largest >= _WORTH_BLAS_THREADS:
+        yield np.matmul
+        return
+
+    def shared(left: Array, right: Array) -> Array:
+        out = np.empty((len(left), right.shape[1]), np.result_type(left, right))
+        if left.size * right.shape[1] < _WORTH_SHARING:
+            return np.matmul(left, right, out)
+        cut = right.shape[1] * 9 // 16  # the other thread has to wake first, so it gets less
+        rest = helper.submit(_quiet_product, left, right[:, cut:], out[:, cut:])
+        np.matmul(left, right[:, :cut], out[:, :cut])
+        rest.result()
+        return out
+
+    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(1) as helper:
+        yield shared if largest >= _WORTH_SHARING else np.dot  # which is quicker to call
+
+
+_quiet_product = np.errstate(all="ignore")(np.matmul)  # each thread has its own error state

@@ -13,6 +13,7 @@ from nncli.engine.scaling import scale
 # (name, index of the layer, value) → the value to go on with. A mistake, a rounded
 # intermediate or a fixed-point format is a tap.
 Tap = Callable[[str, int, Array], Array]
+Product = Callable[[Array, Array], Array]
 
 
 def untouched(name: str, layer: int, value: Array) -> Array:
@@ -29,11 +30,18 @@ class Trace(NamedTuple):
 
 
 @np.errstate(all="ignore")  # callers look for overflow where they can name its place
-def forward(network: Network, x: Array, tap: Tap = untouched, careful: bool = True) -> Trace:
+def forward(
+    network: Network,
+    x: Array,
+    tap: Tap = untouched,
+    careful: bool = True,
+    matmul: Product = np.matmul,
+) -> Trace:
     """Run the rows of x, (rows, inputs), through the network.
 
     `careful` takes the binary noise out of each sum, which triples the work. Bulk runs go
-    without, but for step layers, where noise decides between 0 and 1.
+    without, but for step layers, where noise decides between 0 and 1, and may bring
+    a faster `matmul`.
     """
     a = tap("scaled", 0, scale(network.input_scaling, x, careful))
     zs, activations = [], [a]
@@ -41,7 +49,7 @@ def forward(network: Network, x: Array, tap: Tap = untouched, careful: bool = Tr
         if careful or layer.activation.name == "step":
             z = settle_product(a, layer.weights.T, layer.biases)
         else:
-            z = a @ layer.weights.T
+            z = matmul(a, layer.weights.T)
             if layer.biases is not None:
                 z += layer.biases
         z = tap("z", index, z)

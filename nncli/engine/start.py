@@ -62,10 +62,10 @@ def usual_schedule(
     usual_epochs = max(min(_STEPS // batches, 1000), min(_MOST_STEPS // batches, 12), 3)
     unit = _unit(network, cost)
     if optimizer == "adam":  # it moves every weight by about the rate, so wide sums move most
-        usual_lr = min(0.12 / math.sqrt(max(network.sizes[:-1])), 0.05)
+        usual_lr = min(0.12 / math.sqrt(max(network.sizes[:-1])), 0.05 if batches == 1 else 0.01)
     else:
         bounded = cost.reads == "z" or network.layers[-1].activation.name in ("sigmoid", "softmax")
-        usual_lr = (0.3 if bounded else 0.02) / unit
+        usual_lr = (0.02 if not bounded else 1 if batches == 1 else 0.2) / unit
     dtype = (
         np.float32
         if rows * network.parameters >= _FLOAT32_FROM and 1e-9 < unit < 1e12

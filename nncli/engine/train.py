@@ -6,16 +6,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from nncli.engine import Array
+from nncli.engine.activations import LINEAR, Activation
 from nncli.engine.backward import backward
 from nncli.engine.bulk import rows_at_once
 from nncli.engine.costs import Cost
-from nncli.engine.forward import forward
+from nncli.engine.forward import Product, forward
 from nncli.engine.network import Network
 from nncli.engine.optimizers import OPTIMIZERS
 from nncli.engine.scaling import scale
 from nncli.engine.score import Score
+
+_PORTION_VALUES = 2**17
 
 
 class Examples(NamedTuple):
@@ -26,15 +30,16 @@ class Examples(NamedTuple):
     classes: bool  # the targets stand for classes
     rows: Array  # positions in both
 
-    def portions(self, network: Network, size: int, dtype: type) -> Iterator[tuple[Array, Array]]:
-        """Scaled inputs and their targets."""
+    def batches(self, network: Network, size: int, dtype: DTypeLike) -> Iterator[tuple[Array, Array]]:
+        """Scaled inputs and their targets. Small batches are prepared several at once."""
         exact = np.result_type(self.inputs, dtype)  # scaling a timestamp needs all its digits
-        for start in range(0, len(self.rows), size):
-            rows = self.rows[start : start + size]
-            with np.errstate(all="ignore"):
-                x = scale(network.input_scaling, self.inputs[rows].astype(exact, copy=False))
-                x = x.astype(dtype, copy=False)
-            yield x, self.targets[rows].astype(dtype, copy=False)
+        portion = size * max(1, _PORTION_VALUES // network.inputs // size)
+        for start in range(0, len(self.rows), portion):
+            rows = self.rows[start : start + portion]
+            x = scale(network.input_scaling, self.inputs.take(rows, 0).astype(exact, copy=False))
+            x, y = np.asarray(x, dtype), np.asarray(self.targets[rows], dtype)
+            for first in range(0, len(rows), size):
+                yield x[first : first + size], y[first : first + size]
 
 
 class Schedule(NamedTuple):
@@ -44,7 +49,7 @@ class Schedule(NamedTuple):
     epochs: int
     decays: bool = False  # the rate falls in a straight line, to reach 0 at the end
     unit: float = 1  # the size of an ordinary cost
-    dtype: type = np.float64
+    dtype: DTypeLike = np.float64
 
 
 def train(
@@ -53,6 +58,7 @@ def train(
     cost: Cost,
     schedule: Schedule,
     rng: np.random.Generator,
+    matmul: Product = np.matmul,
     progress: Callable[[float], None] = lambda done: None,
 ) -> Iterator[tuple[Network, Score]]:
     """After each epoch: the network, and its running score over the epoch's batches."""
@@ -60,40 +66,48 @@ def train(
     parameters: Array = _joined(arrays).astype(schedule.dtype)
     gradient = np.empty_like(parameters)
     optimizer = OPTIMIZERS[schedule.optimizer](parameters, schedule.unit)
-    learner = replace(_on(parameters, network), input_scaling=())
+    learner, finish = _up_to_cost(_on(parameters, network), cost)
     size = schedule.batch_size
-    portion = size * max(1, rows_at_once(network) // 4 // size)
     step, steps = 0, schedule.epochs * math.ceil(len(examples.rows) / size)
+    # Scoring a batch would take as long as learning from it, so it is done a stretch at a time.
+    stretch = size * max(1, min(2**12, 2**31 // network.parameters) // size)
 
     for _ in range(schedule.epochs):
-        score = Score(examples.classes)
-        shuffled = examples._replace(rows=rng.permutation(examples.rows))
-        for x, y in shuffled.portions(network, portion, schedule.dtype):
-            outputs, values = [], []
+        score, order = Score(examples.classes), rng.permutation(examples.rows)
+        for start in range(0, len(order), stretch):
+            part, outputs = examples._replace(rows=order[start : start + stretch]), []
             with np.errstate(all="ignore"):  # callers look at the score
-                for start in range(0, len(x), size):
-                    batch = slice(start, start + size)
-                    trace = forward(learner, x[batch], careful=False)
-                    layers = backward(learner, trace, y[batch], cost, careful=False)
+                for x, y in part.batches(network, size, schedule.dtype):
+                    trace = forward(learner, x, careful=False, matmul=matmul)
+                    layers = backward(learner, trace, y, cost, careful=False, matmul=matmul)
                     _joined([d for g in layers for d in (g.d_weights, g.d_biases)], gradient)
                     optimizer.step(gradient, schedule.lr * (1 - schedule.decays * step / steps))
                     step += 1
                     outputs.append(trace.output)
-                    values.append(cost.values(trace))
-                costs = cost.term(np.concatenate(values), y).sum(axis=1)
-            score.add(np.concatenate(outputs), y, costs)
+                values = np.concatenate(outputs)
+                targets = part.targets[part.rows].astype(values.dtype, copy=False)
+                score.add(finish(values), targets, cost.term(values, targets).sum(axis=1))
             progress(step / steps)
             if not math.isfinite(score.cost):
                 break
         yield _on(parameters.astype(np.float64), network), score
 
 
+def _up_to_cost(network: Network, cost: Cost) -> tuple[Network, Activation]:
+    """The network from scaled inputs to what the cost reads, and the activation that is left."""
+    *hidden, last = network.layers
+    if cost.reads == "output":
+        return replace(network, input_scaling=()), LINEAR
+    layers = (*hidden, replace(last, activation=LINEAR))
+    return replace(network, layers=layers, input_scaling=()), last.activation
+
+
+@np.errstate(all="ignore")
 def evaluate(network: Network, examples: Examples, cost: Cost) -> Score:
     score, unscaled = Score(examples.classes), replace(network, input_scaling=())
-    for x, y in examples.portions(network, rows_at_once(network), np.float64):
+    for x, y in examples.batches(network, rows_at_once(network), np.float64):
         trace = forward(unscaled, x, careful=False)
-        with np.errstate(all="ignore"):
-            score.add(trace.output, y, cost.terms(trace, y).sum(axis=1))
+        score.add(trace.output, y, cost.terms(trace, y).sum(axis=1))
     return score
 
 

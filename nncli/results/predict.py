@@ -10,7 +10,7 @@ import numpy as np
 
 from nncli.document.report import Report
 from nncli.engine import Array
-from nncli.engine.bulk import rows_at_once, suitable_threads
+from nncli.engine.bulk import fast_product, rows_at_once
 from nncli.engine.forward import Trace, forward
 from nncli.engine.score import Score, winners
 from nncli.engine.survey import Outcome, Survey
@@ -56,10 +56,13 @@ class Predict(Result):
         size = rows_at_once(network)
         with (
             output_writer(file, network) if file else nullcontext() as write,
-            suitable_threads(network, size),
+            fast_product(network, size) as matmul,
         ):
             for batch in data.batches(size):
-                self._run(batch, data, write)
+                inputs = batch.inputs.astype(np.float64, copy=False)
+                self._record(
+                    forward(network, inputs, careful=False, matmul=matmul), batch, data, write
+                )
                 progress(batch.done)
         self.row_numbers, self.outputs = map(np.concatenate, zip(*self._kept, strict=True))
         self.case = case._replace(source=case.source._replace(notes=data.notes))
@@ -104,8 +107,7 @@ class Predict(Result):
         chooses = last in ("softmax", "log_softmax", "sigmoid") or self.network.outputs == 1
         return takes_classes(self.network) and chooses and not self.network.output_scaling
 
-    def _run(self, batch: Batch, data: Dataset, write: Writer | None) -> None:
-        trace = forward(self.network, batch.inputs.astype(np.float64, copy=False), careful=False)
+    def _record(self, trace: Trace, batch: Batch, data: Dataset, write: Writer | None) -> None:
         self._require_finite(trace, batch.rows)
         self.survey.add(trace)
         classes = {"predicted": winners(trace.output)} if self.class_names else {}

@@ -1,15 +1,17 @@
 """A network trained on a data set, and the history of its epochs."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nncli.document.report import Report
-from nncli.engine.bulk import suitable_threads
+from nncli.engine.bulk import fast_product
 from nncli.engine.network import Network
 from nncli.engine.optimizers import OPTIMIZERS
+from nncli.engine.score import Score
 from nncli.engine.start import initialise, usual_schedule
 from nncli.engine.train import Examples, evaluate, train
 from nncli.errors import InputError, at
@@ -78,9 +80,11 @@ class Train(Result):
         self.epochs: list[Epoch] = []
         self.interrupted = False
 
-        with suitable_threads(network, self.schedule.batch_size):
+        with fast_product(network, self.schedule.batch_size) as matmul:
             start, tries = initialise(network, training, self.cost, rng)
-            self._learn(start, training, held_out, rng, progress)
+            run = train(start, training, self.cost, self.schedule, rng, matmul, progress)
+            probe = training._replace(rows=rng.permutation(training.rows)[:_PROBE_ROWS])
+            self._follow(run, start, probe, held_out)
         notes = (*data.notes, *notes, _origin_of_weights(network, tries))
         self.case = case._replace(network=self.network, source=case.source._replace(notes=notes))
 
@@ -117,15 +121,14 @@ class Train(Result):
                     self.case.source.network,
                 )
 
-    def _learn(
+    def _follow(
         self,
+        run: Iterator[tuple[Network, Score]],
         start: Network,
-        training: Examples,
+        probe: Examples,
         held_out: Examples,
-        rng: np.random.Generator,
-        progress: Progress,
     ) -> None:
-        probe = training._replace(rows=rng.permutation(training.rows)[:_PROBE_ROWS])
+        """Record each epoch of a run, and stop it if the cost explodes."""
         first_cost = evaluate(start, probe, self.cost).cost
         if not math.isfinite(first_cost):
             raise InputError(
@@ -136,7 +139,7 @@ class Train(Result):
         history: list[Epoch] = []
         finished = start, 0
         try:
-            for network, score in train(start, training, self.cost, self.schedule, rng, progress):
+            for network, score in run:
                 validation = evaluate(network, held_out, self.cost) if len(held_out.rows) else None
                 history.append(Epoch(score, validation))
                 figures = [v for s in history[-1] if s for v in s.values().values() if v]
