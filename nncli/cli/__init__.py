@@ -10,7 +10,17 @@ from nncli.cli.console import complain, say
 from nncli.cli.groups import expand_groups
 from nncli.errors import InputError
 
-COMMANDS = ("forward", "explain", "shapes", "backward", "check", "predict", "train", "init")
+COMMANDS = (
+    "forward",
+    "explain",
+    "shapes",
+    "backward",
+    "check",
+    "predict",
+    "train",
+    "convert",
+    "init",
+)
 
 
 def _print_version(wanted: bool) -> None:

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from nncli.engine import Array
-from nncli.errors import InputError, at
+from nncli.errors import InputError, at, quoted
 from nncli.files import limits
 from nncli.files.disk import parsing, read_bytes, require_file
 from nncli.files.numbers import parse_rows
+from nncli.files.tensors import CONTAINERS, pick, read_tensors, require_real
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 
@@ -23,21 +24,24 @@ def split_reference(reference: str) -> tuple[Path, str | None]:
 
 def read_array(reference: str) -> Array:
     """The array as it is stored: any shape, any numeric dtype, perhaps with NaNs."""
-    path, _ = split_reference(reference)
+    path, name = split_reference(reference)
     suffix = path.suffix.lower()
     with at(path):
+        if suffix in CONTAINERS:
+            return require_real(pick(read_tensors(path), name), quoted(name) if name else "it")
+        if name:
+            raise InputError("a file of this kind has no named arrays", f"Leave out #{name}.")
         if suffix in TEXT_SUFFIXES:
             data = read_bytes(path, limits.TEXT_BYTES)
             return parse_rows(data.decode("utf-8-sig", errors="replace"))
         if suffix == ".npy":
             return _read_npy(path)
-        raise InputError("arrays are not read from files of this kind", "Use .csv or .npy.")
+        fix = "Use .csv, .npy, .npz, .safetensors, .pt, .mat, .h5 or .onnx."
+        raise InputError("arrays are not read from files of this kind", fix)
 
 
 def _read_npy(path: Path) -> Array:
     require_file(path, limits.MODEL_BYTES)
     with parsing(path, "a numpy array"):
         array: Array = np.lib.format.open_memmap(path, mode="r")
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"it holds {array.dtype}, not real numbers", "Save a numeric array.")
-    return array
+    return require_real(array)

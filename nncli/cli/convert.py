@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nncli.cli.options import Force, Loading, option
+
+
+def convert(
+    *,
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="Any network that nncli reads.")],
+    destination: Annotated[Path, typer.Argument(metavar="DEST", help="A .yaml or .onnx file.")],
+    loading: Loading,
+    image: Annotated[
+        str | None, option("--image", "SIZE", "State that the input is a picture, such as 28x28.")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Write a network as YAML, which loses no bit, or as ONNX.
+
+    \b
+    Example:
+      nncli convert mnist.pt mnist.yaml --activation relu,softmax --input-scale 1/255
+    """
+    from nncli.cli.console import say
+    from nncli.cli.output import guard
+    from nncli.errors import at
+    from nncli.files.networks import save_network
+    from nncli.files.networks.layout import with_picture
+    from nncli.render.text import inert
+    from nncli.results.case import Request, open_network
+
+    case = open_network(Request(source, **loading._asdict()))
+    case.require_activations()
+    with at("--image"):
+        network = case.network if image is None else with_picture(case.network, image)
+    guard(destination, case.files, force)
+    written = save_network(network, destination)
+    lines = (*network.notes, f"Wrote {', '.join(map(str, written))}")
+    say("".join(f"{inert(line)}\n" for line in lines))

@@ -1,0 +1,195 @@
+"""What each Keras layer adds to a chain. Each gives the layout of its result."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.activations import Activation
+from nncli.errors import counted, quoted
+from nncli.files.networks import layout as layouts
+from nncli.files.networks.chain import RELU, Chain
+
+_SAME_NAME = "linear sigmoid relu tanh softmax log_softmax selu gelu silu softplus"
+_ACTIVATIONS = {name: Activation(name) for name in _SAME_NAME.split()} | {
+    "swish": Activation("silu"),
+    "elu": Activation("elu", 1.0),
+    "leaky_relu": Activation("leaky_relu", 0.2),  # the layer's default is 0.3
+    "softmax_v2": Activation("softmax"),  # tf.nn.softmax
+    "log_softmax_v2": Activation("log_softmax"),
+}
+
+
+class KerasLayer(NamedTuple):
+    config: dict[str, Any]
+    weights: list[Array]
+    layout: Array  # of its input
+
+
+def class_of(entry: Any) -> str:
+    """Its class, marked as foreign if someone's own code only borrows the name."""
+    package = str(entry.get("module", "keras")).partition(".")[0]
+    own = package in ("keras", "tf_keras", "tensorflow")
+    return str(entry["class_name"]) if own else f"{package}.{entry['class_name']}"
+
+
+def _weights(chain: Chain, layer: KerasLayer, count: int) -> list[Array]:
+    if len(layer.weights) != count:
+        raise chain.refuse(f"has {counted(len(layer.weights), 'array')} of weights, not {count}")
+    if any(array.dtype.kind in "iu" and array.ndim for array in layer.weights):
+        raise chain.refuse("is quantized")
+    return layer.weights
+
+
+def _dense(chain: Chain, layer: KerasLayer) -> Array:
+    config = layer.config
+    has_biases = config.get("use_bias", config.get("bias", True))
+    kernel, *biases = _weights(chain, layer, 2 if has_biases else 1)
+    if kernel.shape[1:] != (config.get("units", config.get("output_dim")),):
+        raise chain.refuse("has weights that do not fit its number of units")
+    if "float16" in str(config.get("dtype")):
+        chain.note("The model computes in half precision. Full precision is shown.")
+    layout = layouts.dense(chain, layer.layout, -1, kernel.T, "kernel")
+    if biases:
+        chain.apply("add", biases[0].reshape(chain.width))
+    return _activation(chain, KerasLayer(config, [], layout))
+
+
+def _activation(chain: Chain, layer: KerasLayer) -> Array:
+    given = layer.config.get("activation") or "linear"
+    if isinstance(given, dict):
+        if class_of(given) in _ACTIVATION_LAYERS:
+            return LAYERS[class_of(given)](chain, layer._replace(config=given["config"]))
+        function = given["config"] if isinstance(given["config"], str) else given["class_name"]
+        if class_of(given) != "function":
+            raise chain.refuse(f"has the activation {quoted(function)}, which is not Keras's own")
+        given = function
+    if given not in _ACTIVATIONS:
+        raise chain.refuse(f"has the activation {quoted(given)}, which nncli does not have")
+    layouts.activate(chain, layer.layout, _ACTIVATIONS[given])
+    return layer.layout
+
+
+def _relu(chain: Chain, layer: KerasLayer) -> Array:
+    if layer.config.get("max_value") is not None or layer.config.get("threshold"):
+        raise chain.refuse("has a cap or a threshold, which nncli's ReLU has not")
+    slope = _number(layer.config.get("negative_slope", 0))
+    chain.activate(Activation("leaky_relu", slope) if slope else RELU)
+    return layer.layout
+
+
+def _leaky_relu(chain: Chain, layer: KerasLayer) -> Array:
+    slope = layer.config.get("negative_slope", layer.config.get("alpha", 0.3))
+    chain.activate(Activation("leaky_relu", _number(slope)))
+    return layer.layout
+
+
+def _prelu(chain: Chain, layer: KerasLayer) -> Array:
+    chain.prelu(*_weights(chain, layer, 1))
+    return layer.layout
+
+
+def _elu(chain: Chain, layer: KerasLayer) -> Array:
+    chain.activate(Activation("elu", _number(layer.config.get("alpha", 1))))
+    return layer.layout
+
+
+def _softmax(chain: Chain, layer: KerasLayer) -> Array:
+    axes = np.ravel(layer.config.get("axis", -1))
+    if len(axes) != 1:
+        raise chain.refuse("runs over several axes")
+    layouts.activate(chain, layer.layout, Activation("softmax"), int(axes[0]))
+    return layer.layout
+
+
+def _array(value: Any) -> Array:
+    """Numbers from a config, where arrays and tuples may be wrapped in a description."""
+    if isinstance(value, dict):
+        value = value["items"] if "items" in value else value["config"]["value"]
+    return np.asarray(value, np.float64)
+
+
+def _number(value: Any) -> float:
+    """As it was typed: Keras 2 saved 0.3 as 0.30000001192092896."""
+    exact = float(_array(value))
+    return float(str(np.float32(exact))) if float(np.float32(exact)) == exact else exact
+
+
+def _on_axes(chain: Chain, layer: KerasLayer, statistic: Array) -> Array:
+    """A statistic that is kept along the layer's `axis`, as one number for each value."""
+    layout, given = layer.layout, layer.config.get("axis", -1)
+    axes = [] if given is None else [int(axis) % layout.ndim for axis in _array(given).ravel()]
+    shape = [size if axis in axes else 1 for axis, size in enumerate(layout.shape)]
+    if statistic.size != np.prod(shape):
+        statistic = np.broadcast_to(statistic, [layout.shape[axis] for axis in sorted(axes)])
+    return layouts.per_value(chain, layout, statistic.reshape(shape).astype(np.float64))
+
+
+def _batch_norm(chain: Chain, layer: KerasLayer) -> Array:
+    config = layer.config
+    if config.get("mode"):  # Keras 1
+        raise chain.refuse("uses the statistics of each batch")
+    scales, centers = config.get("scale", True), config.get("center", True)
+    arrays = [_on_axes(chain, layer, w) for w in _weights(chain, layer, 2 + scales + centers)]
+    gamma = arrays.pop(0) if scales else np.ones(())
+    beta = arrays.pop(0) if centers else np.zeros(())
+    chain.batch_norm(gamma, beta, arrays[0], arrays[1], config.get("epsilon", 1e-3))
+    return layer.layout
+
+
+def _normalization(chain: Chain, layer: KerasLayer) -> Array:
+    if layer.config.get("mean") is None:
+        statistics = _weights(chain, layer, 3)[:2]  # the third counts the samples seen
+    else:
+        statistics = [_array(layer.config[key]) for key in ("mean", "variance")]
+    mean, variance = (_on_axes(chain, layer, statistic) for statistic in statistics)
+    deviation = np.maximum(np.sqrt(variance), 1e-7)
+    if layer.config.get("invert"):
+        chain.apply("multiply", deviation)
+        chain.apply("add", mean)
+    else:
+        chain.apply("subtract", mean)
+        chain.apply("divide", deviation)
+    return layer.layout
+
+
+def _rescaling(chain: Chain, layer: KerasLayer) -> Array:
+    for key, operation in (("scale", "multiply"), ("offset", "add")):
+        chain.apply(operation, layouts.per_value(chain, layer.layout, _array(layer.config[key])))
+    return layer.layout
+
+
+def _flatten(chain: Chain, layer: KerasLayer) -> Array:
+    permutes = layer.config.get("data_format") == "channels_first" and layer.layout.ndim > 1
+    return (np.moveaxis(layer.layout, 1, -1) if permutes else layer.layout).reshape(1, -1)
+
+
+def _sizes(layer: KerasLayer, key: str) -> list[int]:
+    return [int(size) for size in _array(layer.config[key])]
+
+
+_ACTIVATION_LAYERS = {
+    "Activation": _activation,
+    "ELU": _elu,
+    "LeakyReLU": _leaky_relu,
+    "PReLU": _prelu,
+    "ReLU": _relu,
+    "Softmax": _softmax,
+}
+_IDLE_IN_INFERENCE = (
+    "InputLayer", "Identity", "ActivityRegularization", "Dropout", "AlphaDropout",
+    "GaussianDropout", "GaussianNoise", "SpatialDropout1D", "SpatialDropout2D",
+)  # fmt: skip
+
+LAYERS: dict[str, Callable[[Chain, KerasLayer], Array]] = {
+    **_ACTIVATION_LAYERS,
+    **dict.fromkeys(_IDLE_IN_INFERENCE, lambda chain, layer: layer.layout),
+    "BatchNormalization": _batch_norm,
+    "Dense": _dense,
+    "Flatten": _flatten,
+    "Normalization": _normalization,
+    "Permute": lambda chain, layer: layer.layout.transpose(0, *_sizes(layer, "dims")),
+    "Rescaling": _rescaling,
+    "Reshape": lambda chain, layer: layer.layout.reshape(1, *_sizes(layer, "target_shape")),
+}

@@ -1,0 +1,98 @@
+"""Where a layer's values sit in a framework's tensor.
+
+A layout is an array of the tensor's shape that holds `sample * width + position`. Reshaping or
+transposing it as the framework would keeps track of every value, so an operation along the wrong
+axis, or across samples, cannot pass for a dense one.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.activations import Activation
+from nncli.engine.network import Form, Image, Network
+from nncli.errors import InputError, counted, quoted
+from nncli.files import limits
+from nncli.files.networks.chain import Chain
+
+
+def in_order(shape: Sequence[int]) -> Array:
+    limits.TENSOR_VALUES.check(math.prod(shape))
+    return np.arange(math.prod(shape)).reshape(shape)
+
+
+def along(chain: Chain, layout: Array, axis: int) -> Array:
+    """The positions met along `axis`, which must run through one whole sample."""
+    lines = np.moveaxis(layout, axis, -1).reshape(-1, layout.shape[axis])
+    order: Array = lines[0] % chain.width
+    starts = lines - order
+    if len(order) != chain.width or (starts != starts[:, :1]).any() or (starts % chain.width).any():
+        raise chain.refuse("does not work on all the values of one sample at once")
+    return order
+
+
+def dense(chain: Chain, layout: Array, axis: int, weights: Array, form: Form = "weights") -> Array:
+    """Add the layer that sums along `axis`, and give the layout of its neurons."""
+    order = along(chain, layout, axis)
+    if weights.shape[1:] == order.shape and (np.diff(order) < 0).any():
+        weights = weights[:, np.argsort(order)]
+        chain.note(
+            "The file reorders values before a layer, so its weights are reordered to match."
+        )
+    samples = np.moveaxis(layout, axis, -1)[..., :1] // chain.width
+    chain.dense(weights, form=form)
+    limits.TENSOR_VALUES.check(samples.size * chain.width)
+    neurons: Array = samples * chain.width + np.arange(chain.width)
+    return np.moveaxis(neurons, -1, axis)
+
+
+def activate(chain: Chain, layout: Array, activation: Activation, axis: int = -1) -> None:
+    if not activation.elementwise:
+        along(chain, layout, axis)
+    chain.activate(activation)
+
+
+def per_value(chain: Chain, layout: Array, constant: Array) -> Array:
+    """A constant that is broadcast against the tensor, as one number for each position."""
+    if constant.size == 1:
+        return constant.reshape(())
+    if math.prod(np.broadcast_shapes(layout.shape, constant.shape)) != layout.size:
+        raise chain.refuse("repeats values to fit a larger constant")
+    layout, spread = np.broadcast_arrays(layout, constant)
+    values = np.empty(chain.width, constant.dtype)
+    values[layout % chain.width] = spread
+    if not np.array_equal(values[layout % chain.width], spread, equal_nan=True):
+        raise chain.refuse("treats the samples of a batch differently")
+    return values
+
+
+def require_in_order(chain: Chain, layout: Array) -> None:
+    if (np.diff(layout[layout < chain.width]) < 0).any():
+        raise chain.refuse("reorders the outputs")
+
+
+def picture(sample: Sequence[int]) -> Image | None:
+    """The picture that an input of this shape is: 28×28, 1×28×28 or 28×28×1."""
+    match [size for size in sample if size != 1]:
+        case [rows, columns]:
+            return Image((rows, columns), assumed=True)
+    return None
+
+
+def with_picture(network: Network, size: str) -> Network:
+    """The network whose input is stated to be a picture of `size`, such as `28x28`."""
+    if not (found := re.fullmatch(r"(\d{1,9}) *[xX×,] *(\d{1,9})", size.strip())):
+        raise InputError(f"{quoted(size)} is not a picture's size", "Write rows by columns: 28x28.")
+    rows, columns = int(found[1]), int(found[2])
+    if rows * columns != network.inputs:
+        raise InputError(
+            f"that is {counted(rows * columns, 'pixel')}, "
+            f"but the network has {counted(network.inputs, 'input')}",
+            "Give the size of the pictures that it was trained on.",
+        )
+    image = network.image or Image((rows, columns))
+    return replace(network, image=image._replace(size=(rows, columns), assumed=False))

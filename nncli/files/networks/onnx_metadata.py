@@ -1,0 +1,59 @@
+"""What a network knows beyond its arithmetic, kept as JSON in an ONNX file's metadata."""
+
+import json
+import math
+from dataclasses import replace
+from typing import Any
+
+from nncli.engine.costs import COSTS
+from nncli.engine.network import Image, Network
+from nncli.files.spelling import NOTATIONS
+
+KEY = "nncli"
+
+
+def describe(network: Network) -> str:
+    image = network.image
+    facts = {
+        "name": network.name,
+        "inputs": network.input_names,
+        "outputs": network.output_names,
+        "cost": network.cost,
+        "notation": network.notation or ("theta" if network.given_as_theta else None),
+        "image": image and image._asdict(),
+    }
+    return json.dumps({key: value for key, value in facts.items() if value})
+
+
+def restore(network: Network, model: Any) -> Network:
+    """Metadata outlives edits to the graph, so what no longer fits it is left behind."""
+    texts = [entry.value for entry in model.metadata_props if entry.key == KEY]
+    if not texts:
+        return network
+    facts = json.loads(texts[0])
+    classes = 2 if network.outputs == 1 else network.outputs
+    return replace(
+        network,
+        name=str(facts.get("name", "")),
+        input_names=_names(facts.get("inputs", ()), network.inputs),
+        output_names=_names(facts.get("outputs", ()), network.outputs, classes),
+        cost=facts["cost"] if facts.get("cost") in COSTS else None,
+        notation=facts["notation"] if facts.get("notation") in NOTATIONS else None,
+        image=_image(facts.get("image"), network) or network.image,
+    )
+
+
+def _names(names: list[Any], *counts: int) -> tuple[str, ...]:
+    return tuple(map(str, names)) if len(names) in counts else ()
+
+
+def _image(facts: Any, network: Network) -> Image | None:
+    match facts:
+        case {
+            "size": [int(rows), int(columns)],
+            "order": "row" | "column" as order,
+            "prepare": "mnist" | None as prepare,
+            "assumed": bool(assumed),
+        } if rows > 0 and math.prod((rows, columns)) == network.inputs:
+            return Image((rows, columns), order, prepare, assumed)
+    return None

@@ -1,0 +1,135 @@
+"""A network as a float32 ONNX model, with an input of shape (batch, inputs)."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nncli import __version__
+from nncli.engine import Array
+from nncli.engine.activations import UNKNOWN, Activation
+from nncli.engine.network import Network
+from nncli.engine.scaling import Scaling
+from nncli.errors import InputError, needs
+from nncli.files import limits
+from nncli.files.disk import writing
+from nncli.files.networks import onnx_metadata
+
+with needs("onnx", "models", "Writing an ONNX file"):
+    from onnx import TensorProto, helper, numpy_helper
+
+_STEPS = {
+    "min": "Max",
+    "max": "Min",
+    "subtract": "Sub",
+    "divide": "Div",
+    "multiply": "Mul",
+    "add": "Add",
+}
+_ACTIVATIONS = {
+    "sigmoid": "Sigmoid",
+    "relu": "Relu",
+    "tanh": "Tanh",
+    "softmax": "Softmax",
+    "log_softmax": "LogSoftmax",
+    "selu": "Selu",
+    "softplus": "Softplus",
+}
+
+
+def write(network: Network, path: Path) -> list[Path]:
+    if not network.has_weights:
+        raise InputError("the network has no weights to write", "Train it, or save it as YAML.")
+    limits.MODEL_BYTES.check(4 * network.parameters)
+    graph = _Graph()
+    graph.scale(network.input_scaling, "input_scaling")
+    for number, layer in enumerate(network.layers, 1):
+        operands = [graph.constant(f"layer{number}.weight", layer.weights)]
+        if layer.biases is not None:
+            operands.append(graph.constant(f"layer{number}.bias", layer.biases))
+        graph.add("Gemm", f"z{number}", *operands, transB=1)
+        graph.activate(layer.activation, f"a{number}")
+    graph.scale(network.output_scaling, "output_scaling")
+    data = graph.model(network).SerializeToString()
+    with writing(path) as stream:
+        stream.write(data)
+    return [path]
+
+
+class _Graph:
+    """Each node takes the result of the one before as its first input."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self.last = "input"
+
+    def add(self, op: str, result: str, *operands: str, **attributes: Any) -> None:
+        self.nodes.append(
+            helper.make_node(op, [self.last, *operands], [result], result, **attributes)
+        )
+        self.last = result
+
+    def constant(self, name: str, array: Array) -> str:
+        with np.errstate(over="ignore"):
+            single = array.astype(np.float32)
+        if not np.isfinite(single).all():
+            raise InputError(f"{name} is too large for ONNX's float32", "Save it as YAML.")
+        self.constants.append(numpy_helper.from_array(single, name))
+        return name
+
+    def scale(self, scaling: Scaling, prefix: str) -> None:
+        largest = float(np.finfo(np.float32).max)
+        for number, (operation, operand) in enumerate(scaling, 1):
+            name = f"{prefix}{number}"
+            if operation in ("min", "max"):
+                operand = np.asarray(np.clip(operand, -largest, largest))
+            if operation == "divide" and np.abs(operand).min() < np.finfo(np.float32).tiny:
+                raise InputError(f"{prefix} is too small for ONNX's float32", "Save it as YAML.")
+            self.add(_STEPS[operation], name, self.constant(f"{name}.{operation}", operand))
+
+    def activate(self, activation: Activation, result: str) -> None:
+        z = self.last
+        match activation.name:
+            case "linear":
+                pass
+            case "leaky_relu" | "elu":
+                op = "Elu" if activation.name == "elu" else "LeakyRelu"
+                self.add(op, result, alpha=float(activation.parameter))
+            case "gelu" | "gelu_tanh":
+                self.add(
+                    "Gelu", result, approximate="none" if activation.name == "gelu" else "tanh"
+                )
+            case "silu":
+                self.add("Sigmoid", f"{result}.gate")
+                self.add("Mul", result, z)
+            case "step":
+                self.add(
+                    "Greater", f"{result}.fires", self.constant(f"{result}.zero", np.zeros(()))
+                )
+                self.add("Cast", result, to=TensorProto.FLOAT)
+            case UNKNOWN.name:
+                raise InputError("the network's activations are not known", "Give --activation.")
+            case name:
+                self.add(_ACTIVATIONS[name], result)
+
+    def model(self, network: Network) -> Any:
+        self.nodes[-1].output[0] = "output"
+        ends = [
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", width])]
+            for name, width in (("input", network.inputs), ("output", network.outputs))
+        ]
+        # The oldest opset that will do, since runtimes lag behind the onnx package.
+        opset, ir_version = (
+            (20, 9) if any(node.op_type == "Gelu" for node in self.nodes) else (13, 7)
+        )
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "network", ends[0], ends[1], self.constants),
+            opset_imports=[helper.make_opsetid("", opset)],
+            ir_version=ir_version,
+            producer_name="nncli",
+            producer_version=__version__,
+            doc_string="\n".join(network.notes),
+        )
+        helper.set_model_props(model, {onnx_metadata.KEY: onnx_metadata.describe(network)})
+        return model

@@ -1,0 +1,48 @@
+"""Zip archives, unpacked within the limits, and the simplest of them: numpy's .npz."""
+
+import io
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.errors import InputError, quoted
+from nncli.files import limits
+from nncli.files.disk import parsing, require_file
+from nncli.files.tensors import OPAQUE, Tensors
+
+
+def is_zip(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(2) == b"PK"
+
+
+def unzip(path: Path) -> dict[str, bytes]:
+    """Every member, in the order stored."""
+    members = {}
+    with zipfile.ZipFile(path) as archive:
+        limits.MODEL_BYTES.check(sum(member.file_size for member in archive.infolist()))
+        for member in archive.infolist():
+            # The other methods cannot be stopped at the size that the archive declares.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise InputError("its compression is not zip's usual one", "Save it again.")
+            if member.filename in members:
+                raise InputError(f"it holds {quoted(member.filename)} twice", "Save it again.")
+            with archive.open(member) as stream:
+                members[member.filename] = stream.read(member.file_size)
+    return members
+
+
+def read(path: Path) -> Tensors:
+    require_file(path, limits.MODEL_BYTES)
+    with parsing(path, "a numpy archive"):
+        members = unzip(path)
+        return {name.removesuffix(".npy"): _array(members.pop(name)) for name in list(members)}
+
+
+def _array(data: bytes) -> Array:
+    if b"'|O'" in data[10 : data.find(b"\n", 10)]:  # pickled objects are never opened
+        return OPAQUE
+    array: Array = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+    return array

@@ -1,0 +1,140 @@
+"""The text that Octave's `save` writes by default: `# name:`, `# type:`, sizes, then values."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.errors import InputError, counted, quoted
+from nncli.files import limits
+from nncli.files.tensors import OPAQUE, Tensors
+
+_SAVE_AGAIN = "It may be cut short or edited. Save it again."
+_NUMERIC = re.compile(r"(?:(float|bool|u?int\d+) ?)?(scalar|matrix|diagonal matrix|)")
+_DTYPES = {None: "float64", "float": "float32"}
+
+
+class _Block(NamedTuple):
+    """One variable, or one field or cell of the variable before it."""
+
+    line: int
+    header: dict[str, str]
+    rows: list[str]
+
+    @property
+    def kind(self) -> str:
+        return self.header.get("type", "").removeprefix("global ")
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{quoted(self.header['name'])} {cause}", _SAVE_AGAIN, line=self.line)
+
+    def shape(self) -> list[int]:
+        if "ndims" in self.header:
+            sizes = "".join(self.rows[:1]).split()
+        else:
+            sizes = [self.header.get("rows", ""), self.header.get("columns", "")]
+        if not 2 <= len(sizes) <= 32 or not all(size.isdecimal() for size in sizes):
+            raise self.error("does not state its size")
+        return [int(size) for size in sizes]
+
+
+def parse(text: str) -> Tensors:
+    blocks = _blocks(text)
+    if not blocks:
+        raise InputError(
+            "it is neither a binary MAT file nor Octave's text, which has `# name:` lines",
+            "Save it with: save -v7. A file of bare numbers is read if its name ends in .txt.",
+        )
+    if not text.rstrip(" \t").endswith(("\n", "\r")):
+        cause = "the last line has no end, so its last number may be cut short"
+        raise InputError(cause, "Save it again, or add a line break if the file is whole.")
+    tensors: Tensors = {}
+    remaining = iter(blocks)
+    for block in remaining:
+        for name, array in _entries(block.header["name"], block, remaining):
+            if name in tensors:
+                raise block.error("is there twice")
+            tensors[name] = array
+    limits.MODEL_BYTES.check(sum(array.nbytes for array in tensors.values()))
+    return tensors
+
+
+def _blocks(text: str) -> list[_Block]:
+    blocks: list[_Block] = []
+    for number, line in enumerate(text.splitlines(), 1):
+        line = line.strip()
+        if line.startswith(("#", "%")):
+            key, _, value = line[1:].partition(":")
+            if key.strip() == "name":
+                blocks.append(_Block(number, {}, []))
+            if blocks:
+                blocks[-1].header.setdefault(key.strip(), value.strip())
+        elif line and blocks:
+            blocks[-1].rows.append(line)
+    return blocks
+
+
+def _entries(name: str, block: _Block, remaining: Iterator[_Block]) -> Iterator[tuple[str, Array]]:
+    if not block.kind:
+        raise block.error("has no `# type:` line")
+    if block.kind == "cell":
+        members = math.prod(block.shape())
+    elif block.kind in ("scalar struct", "struct", "class", "function handle"):
+        members = int(block.header.get("length", 0))
+    else:
+        yield name, _array(block)
+        return
+    for number in range(1, members + 1):
+        if (member := next(remaining, None)) is None:
+            raise block.error("lacks some of its members")
+        suffix = f"{{{number}}}" if block.kind == "cell" else f".{member.header['name']}"
+        yield from _entries(name + suffix, member, remaining)
+
+
+def _array(block: _Block) -> Array:
+    if block.kind.endswith("string"):
+        return np.array("\n".join(block.rows))
+    if block.kind in ("range", "double_range"):
+        return _range(block)
+    if not (found := _NUMERIC.fullmatch(block.kind)):
+        return OPAQUE
+    if found[2] in ("scalar", ""):
+        array = _numbers(block, block.rows, 1).reshape(1, 1)
+    elif found[2] == "diagonal matrix":
+        rows, columns = block.shape()
+        diagonal = _numbers(block, block.rows, min(rows, columns))
+        limits.MODEL_BYTES.check(8 * rows * columns)
+        array = np.zeros((rows, columns))
+        np.fill_diagonal(array, diagonal)
+    elif "ndims" in block.header:
+        shape = block.shape()
+        array = _numbers(block, block.rows[1:], math.prod(shape)).reshape(shape, order="F")
+    else:
+        rows, columns = block.shape()
+        array = _numbers(block, block.rows, rows * columns).reshape(rows, columns)
+        if any(len(row.split()) != columns for row in block.rows):
+            raise block.error(f"has a row that is not {counted(columns, 'number')} long")
+    with np.errstate(all="ignore"):
+        return array.astype(_DTYPES.get(found[1], found[1]), copy=False)
+
+
+def _range(block: _Block) -> Array:
+    first, last, step = _numbers(block, block.rows, 3).tolist()
+    if not (first.is_integer() and step.is_integer() and step and abs(last - first) < 1e7):
+        return OPAQUE  # where a fractional range ends depends on Octave's own rounding
+    values: Array = first + step * np.arange(max(0, (last - first) // step + 1))[None]
+    return values
+
+
+def _numbers(block: _Block, rows: list[str], count: int) -> Array:
+    words = " ".join(rows).replace("NA", "NaN").split()
+    if len(words) != count:
+        raise block.error(f"has {counted(len(words), 'number')} where {count:,} belong")
+    try:
+        return np.fromiter(map(float, words), np.float64, count)
+    except ValueError as error:
+        detail = quoted(str(error).rpartition(": ")[2].strip("'"))
+        raise block.error(f"holds {detail}, which is not a number") from error

@@ -1,0 +1,121 @@
+"""An ONNX file's messages and the tensors in them, external data included."""
+
+import math
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.errors import InputError, needs, quoted
+from nncli.files import limits
+from nncli.files.disk import parsing, read_bytes, require_file
+from nncli.files.tensors import OPAQUE, Tensors, from_bytes
+
+# TensorProto.DataType → dtype
+DTYPES = {
+    1: "float32", 2: "uint8", 3: "int8", 4: "uint16", 5: "int16", 6: "int32", 7: "int64",
+    9: "bool", 10: "float16", 11: "float64", 12: "uint32", 13: "uint64", 16: "bfloat16",
+}  # fmt: skip
+STRING = 8
+_FIELDS = {
+    1: "float_data",
+    7: "int64_data",
+    11: "double_data",
+    12: "uint64_data",
+    13: "uint64_data",
+}
+
+
+@cache
+def _schema() -> Any:
+    """onnx's generated message classes alone: importing the whole package takes over a second."""
+    with needs("onnx", "models", "Reading an ONNX file"):
+        package = find_spec("onnx")
+        spec = package and PathFinder.find_spec(
+            "onnx_ml_pb2", package.submodule_search_locations or []
+        )
+        if not spec or not spec.loader:
+            raise ImportError("onnx")
+        module = module_from_spec(spec)
+        spec.loader.exec_module(module)
+    return module
+
+
+def parse(data: bytes) -> Any:
+    """A ModelProto."""
+    model = _schema().ModelProto.FromString(data)
+    if not model.graph.output or not model.opset_import:
+        raise ValueError("it has no complete graph")
+    return model
+
+
+def read(path: Path) -> Tensors:
+    data = read_bytes(path, limits.MODEL_BYTES)
+    with parsing(path, "an ONNX model"):
+        graph, decoder = parse(data).graph, Decoder(path.parent)
+        tensors = {tensor.name: decoder.array(tensor) for tensor in graph.initializer}
+        for node in graph.node:
+            if node.op_type == "Constant" and node.attribute[0].name == "value":
+                tensors[node.output[0]] = decoder.array(node.attribute[0].t)
+        return tensors
+
+
+class Decoder:
+    """Turns TensorProtos into arrays, and keeps count of what that took."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.files: dict[str, None] = {}  # of external data, in order and once each
+        self.external_bytes = 0
+        self.values = 0
+
+    def array(self, tensor: Any) -> Array:
+        if min(tensor.dims, default=0) < 0:
+            raise ValueError("a tensor has a negative size")
+        if tensor.data_type != STRING and tensor.data_type not in DTYPES:
+            return OPAQUE
+        flat = self._flat(tensor)
+        self.values += flat.size
+        return flat.reshape(tuple(tensor.dims))
+
+    def _flat(self, tensor: Any) -> Array:
+        if tensor.data_type == STRING:
+            return np.array([text.decode(errors="replace") for text in tensor.string_data], object)
+        dtype = DTYPES[tensor.data_type]
+        if tensor.data_location == tensor.EXTERNAL:
+            width = 2 if dtype == "bfloat16" else np.dtype(dtype).itemsize
+            return from_bytes(self._external(tensor, math.prod(tensor.dims) * width), dtype)
+        if tensor.HasField("raw_data"):
+            return from_bytes(tensor.raw_data, dtype)
+        values = getattr(tensor, _FIELDS.get(tensor.data_type, "int32_data"))
+        if dtype.endswith("float16"):  # kept as their bits
+            return from_bytes(np.array(values, "<u2").tobytes(), dtype)
+        return np.array(values, dtype)
+
+    def _external(self, tensor: Any, size: int) -> bytes:
+        entries = {entry.key: entry.value for entry in tensor.external_data}
+        file: Path = self.folder / entries["location"]
+        if not file.resolve().is_relative_to(self.folder.resolve()):
+            raise InputError(
+                f"its weights are kept outside its folder, in {quoted(entries['location'])}",
+                "Keep the data file beside the model, or export the model as one file.",
+            )
+        if not file.exists():
+            cause = f"its weights are kept in {quoted(entries['location'])}, which is not there"
+            raise InputError(cause, "Copy that file to the model's folder.")
+        require_file(file)
+        self.files[str(file)] = None
+        self.external_bytes += size
+        limits.MODEL_BYTES.check(self.external_bytes)
+        offset = int(entries.get("offset", 0))
+        if int(entries.get("length", size)) != size or offset + size > file.stat().st_size:
+            raise InputError(
+                f"it does not hold all of {quoted(tensor.name)}", "Copy it again.", file
+            )
+        with file.open("rb") as stream:
+            stream.seek(offset)
+            return stream.read(size)
