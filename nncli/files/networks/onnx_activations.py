@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,37 +48,51 @@ def is_elementwise(node: Node) -> bool:
     return node.op in ARITHMETIC or single(node) is not None
 
 
+class Spelling(NamedTuple):
+    activation: Activation | None
+    nodes: list[Node]
+    factors: list[Array]  # one per neuron, by which the activation is then multiplied
+
+
 def spelled_out(
     z: str, nodes: Sequence[Node], start: int, constants: Constants, uses: Counter[str]
-) -> tuple[Activation | None, list[Node]]:
-    """The activation of `z` that the nodes from `start` on compute, and the nodes that it takes.
+) -> Spelling:
+    """The activation of `z` that the nodes from `start` on compute.
 
     Exporters order and group the arithmetic of a GELU in a dozen ways. So the nodes are run on
     thousands of values, and are an activation only if they give its value at every one.
     """
     values, taken, tolerance = {z: _Z}, [], 1e-6
+    factors: dict[str, list[Array]] = {z: []}
     open_uses = uses[z]
     for node in nodes[start : start + _MOST_NODES]:
-        if node.op == "CastLike" and node.inputs[0] in constants:
-            constants[node.outputs[0]] = constants[node.inputs[0]]
+        result, inside = node.outputs[0], [name for name in read_by(node) if name in values]
+        if node.op == "CastLike" and node.inputs[0] in constants and node.inputs[1] in values:
+            constants[result] = constants[node.inputs[0]]
         elif constants.computes(node):
             constants.compute(node, [constants.get(name) for name in node.inputs])
-        elif any(name in values for name in read_by(node)):
-            others = [name for name in read_by(node) if name not in values]
-            if not all(name in constants and constants[name].size == 1 for name in others):
-                break
-            numbers = {name: constants[name].reshape(()) for name in others}
-            if (result := _run(node, [(values | numbers)[name] for name in read_by(node)])) is None:
-                break
-            if any(number.dtype == np.float16 for number in numbers.values()):
-                tolerance = 1e-4  # √2 and its like were rounded to half precision
-            values[node.outputs[0]] = result
-            taken.append(node)
-            open_uses += uses[node.outputs[0]] - sum(name in values for name in read_by(node))
-            rejoined = open_uses == uses[node.outputs[0]] and result.dtype.kind == "f"
-            if rejoined and (activation := _recognise(result, tolerance)):
-                return activation, taken
-    return None, taken
+        if not inside:
+            continue
+        if not all(name in values or name in constants for name in read_by(node)):
+            break
+        given = {name: constants[name] for name in read_by(node) if name not in values}
+        # TensorFlow moves the next batch norm's factors into the product z·σ(z).
+        factors[result] = [array for array in given.values() if array.size != 1]
+        factors[result] += [array for name in inside for array in factors[name]]
+        if len(factors[result]) > (node.op == "Mul"):
+            break
+        numbers = {n: x.reshape(()) if x.size == 1 else np.ones(()) for n, x in given.items()}
+        if (a := _run(node, [(values | numbers)[name] for name in read_by(node)])) is None:
+            break
+        if any(number.dtype == np.float16 for number in numbers.values()):
+            tolerance = 1e-4  # √2 and its like were rounded to half precision
+        values[result] = a
+        taken.append(node)
+        open_uses += uses[result] - len(inside)
+        rejoined = open_uses == uses[result] and a.dtype.kind == "f"
+        if rejoined and (activation := _recognise(a, tolerance)):
+            return Spelling(activation, taken, factors[result])
+    return Spelling(None, taken, [])
 
 
 def read_by(node: Node) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from nncli.files.networks.onnx_nodes import MOVES, Constants, Node
 from nncli.files.networks.onnx_operators import OPERATORS, Operands
 
 _BRANCH = "belongs to a branch: the network is not one chain of layers"
-_KEEPS_VALUES = {*MOVES, "Cast", "Dropout"}
+_KEEPS_VALUES = {*MOVES, "Cast", "CastLike", "Dropout"}
 
 
 class Walk:
@@ -32,17 +32,21 @@ class Walk:
         self._uses = Counter({name: len(readers) for name, readers in self._readers.items()})
         self._uses.update(outputs)
         self._layouts: dict[str, Array] = {}  # of every tensor that depends on the input
+        self._like = np.empty(0, np.float64)  # has the kind of number that those hold
         self._latest: set[str] = set()  # those that hold the values at the chain's end
 
-    def run(self, source: str, layout: Array, width: int) -> tuple[Chain, tuple[str, ...]]:
+    def run(
+        self, source: str, layout: Array, width: int, floats: bool
+    ) -> tuple[Chain, tuple[str, ...]]:
         """The chain, and the names of a classifier's classes."""
+        self._like = np.empty(0, np.float64 if floats else np.int64)
         chain = Chain(width)
         labels = Labels(chain, self.constants)
         self._layouts[source], self._latest = layout, {source}
         done: set[str] = set()
         for position, node in enumerate(self.nodes):
             self.position, chain.operation = position, str(node)
-            if node.outputs[0] in done or self._constant(node):
+            if node.outputs[0] in done or node.outputs[0] in self.constants or self._constant(node):
                 continue
             if any(self._uses[name] for name in node.outputs[1:]) and node.op != "LinearClassifier":
                 raise chain.refuse("has a second result in use, which a dense layer has not")
@@ -53,14 +57,11 @@ class Walk:
         return chain, labels.names()
 
     def _constant(self, node: Node) -> bool:
+        like = "".join(node.inputs[1:2])
         if node.op in ("Shape", "Size") and node.inputs[0] in self._layouts:
             self.constants.compute(node, [self._layouts[node.inputs[0]]])
-        elif (
-            node.op == "CastLike"
-            and node.inputs[0] in self.constants
-            and node.inputs[1] in self._layouts
-        ):
-            self.constants[node.outputs[0]] = self.constants[node.inputs[0]].astype(np.float64)
+        elif node.op == "CastLike" and node.inputs[0] in self.constants and like in self._layouts:
+            self.constants.compute(node, [self.constants[node.inputs[0]], self._like])
         elif self.constants.computes(node):
             self.constants.compute(node, [self.constants.get(name) for name in node.inputs])
         else:
@@ -84,7 +85,7 @@ class Walk:
         elif activation := single(node):
             chain.activate(activation)
         else:
-            values: list[Any] = [self.constants.get(name) for name in read_by(node)]
+            values: list[Any] = [self.constants.get(name) for name in node.inputs]
             operands = Operands(layout, node.inputs.index(source), values, self.opset)
             if len(flowing) > 1:
                 raise chain.refuse(_BRANCH)
@@ -92,18 +93,24 @@ class Walk:
         result = taken[-1].outputs[-1 if node.op == "LinearClassifier" else 0]
         if node.op not in _KEEPS_VALUES:
             self._latest = set()
+        if node.op not in MOVES:
+            self._like = np.empty(0, np.float64)
         self._latest.add(result)
         self._layouts[result] = layout
         return taken
 
     def _spelled_out(self, chain: Chain, z: str) -> list[Node]:
-        activation, taken = spelled_out(z, self.nodes, self.position, self.constants, self._uses)
+        activation, taken, factors = spelled_out(
+            z, self.nodes, self.position, self.constants, self._uses
+        )
         if not activation:
             if len(taken) < 2:
                 raise chain.refuse(_BRANCH) if self._uses[z] > 1 else refusal(chain.operation)
             parts = listed(dict.fromkeys(node.op for node in taken))
             raise chain.refuse(f"starts a branch ({parts}) that is no activation nncli knows")
         chain.activate(activation)
+        for factor in factors:
+            chain.apply("multiply", layouts.per_value(chain, self._layouts[z], factor))
         return taken
 
     def _check_outputs(self, chain: Chain, labels: Labels) -> None:

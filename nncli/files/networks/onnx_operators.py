@@ -52,6 +52,12 @@ def _cast(chain: Chain, node: Node, x: Operands) -> Array:
     return x.layout
 
 
+def _cast_like(chain: Chain, node: Node, x: Operands) -> Array:
+    if x.constant(1) is not None:
+        _floats(chain, x.constant(1))
+    return x.layout
+
+
 def _dropout(chain: Chain, node: Node, x: Operands) -> Array:
     if x.constant(2) or (x.opset < 7 and not node.attributes.get("is_test")):
         raise chain.refuse("is in training mode, so its result is random")
@@ -233,6 +239,7 @@ OPERATORS: dict[str, Callable[[Chain, Node, Operands], Array]] = {
     **dict.fromkeys(("LinearClassifier", "LinearRegressor"), _linear_model),
     "BatchNormalization": _batch_norm,
     "Cast": _cast,
+    "CastLike": _cast_like,
     "Clip": _clip,
     "Conv": _conv,
     "Dropout": _dropout,

@@ -51,6 +51,7 @@ def _network(model: Any, decoder: onnx_file.Decoder) -> Network:
     if len(set(made)) < len(made):
         raise ValueError("two tensors have one name")
     source = _source(graph, nodes, stored)
+    floats = "float" in onnx_file.DTYPES.get(source.type.tensor_type.elem_type, "")
     outputs = [output.name for output in graph.output]
     opset = max((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), default=1)
 
@@ -60,7 +61,9 @@ def _network(model: Any, decoder: onnx_file.Decoder) -> Network:
         walk = Walk(nodes, outputs, Constants(stored, decoder.values), opset)
         sample = [size for axis, size in enumerate(shape) if axis != batch_axis]
         try:
-            chain, classes = walk.run(source.name, _layout(shape, batch_axis), math.prod(sample))
+            chain, classes = walk.run(
+                source.name, _layout(shape, batch_axis), math.prod(sample), floats
+            )
             return replace(chain.finish(), output_names=classes, image=layouts.picture(sample))
         except (InputError, ValueError, IndexError) as error:
             failures.append((walk.position, error))

@@ -52,13 +52,13 @@ def parse(text: str) -> Tensors:
         cause = "the last line has no end, so its last number may be cut short"
         raise InputError(cause, "Save it again, or add a line break if the file is whole.")
     tensors: Tensors = {}
-    remaining = iter(blocks)
+    remaining, size = iter(blocks), 0
     for block in remaining:
         for name, array in _entries(block.header["name"], block, remaining):
             if name in tensors:
                 raise block.error("is there twice")
             tensors[name] = array
-    limits.MODEL_BYTES.check(sum(array.nbytes for array in tensors.values()))
+            limits.MODEL_BYTES.check(size := size + array.nbytes)
     return tensors
 
 
@@ -123,7 +123,7 @@ def _array(block: _Block) -> Array:
 
 def _range(block: _Block) -> Array:
     first, last, step = _numbers(block, block.rows, 3).tolist()
-    if not (first.is_integer() and step.is_integer() and step and abs(last - first) < 1e7):
+    if not (first.is_integer() and step.is_integer() and step and abs(last - first) < 1e6):
         return OPAQUE  # where a fractional range ends depends on Octave's own rounding
     values: Array = first + step * np.arange(max(0, (last - first) // step + 1))[None]
     return values

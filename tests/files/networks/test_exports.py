@@ -1,0 +1,86 @@
+"""Files that the frameworks wrote give the frameworks' own outputs."""
+
+import gzip
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from nncli.engine.forward import forward
+from nncli.errors import InputError
+from nncli.files.networks import load_network
+
+FIXTURES = Path(__file__).parents[2] / "fixtures" / "networks"
+EXPORTS = Path(os.environ.get("NNCLI_EXPORTS", FIXTURES))
+EXPECTED = {
+    file: facts
+    for listing in sorted(EXPORTS.glob("expected_*.json"))
+    for file, facts in json.loads(listing.read_text()).items()
+}
+
+
+def assert_matches(network, facts):
+    expected = np.array(facts["outputs"])
+    got = forward(network, np.array(facts["inputs"])).output
+    np.testing.assert_allclose(got, expected, rtol=2e-5, atol=2e-6 * np.abs(expected).max())
+    for layer in network.layers:
+        assert layer.weights.dtype == np.float64
+        assert layer.weights.flags.c_contiguous
+
+
+@pytest.mark.parametrize("file", EXPECTED)
+def test_an_export_gives_its_frameworks_outputs(file):
+    network = load_network(EXPORTS / file, EXPECTED[file].get("activation"))
+    assert_matches(network, EXPECTED[file])
+    assert list(network.output_names) == EXPECTED[file].get("names", [])
+
+
+@pytest.mark.parametrize("file", ["torch_script.onnx", "torch_dynamo.onnx"])
+def test_activations_of_several_nodes_get_their_names_and_batch_norm_is_told(file):
+    network = load_network(FIXTURES / file)
+    names = [str(layer.activation) for layer in network.layers]
+    assert names == ["relu", "tanh", "gelu", "gelu_tanh", "silu", "softplus", "log_softmax"]
+    assert any("Batch norm is folded" in note for note in network.notes)
+    assert network.image.size == (2, 3)
+    assert network.image.assumed
+
+
+def test_external_data_is_listed_among_the_files_read():
+    files = load_network(FIXTURES / "torch_conv.onnx").files
+    assert [Path(file).name for file in files] == ["torch_conv.onnx", "torch_conv.onnx.data"]
+
+
+@pytest.mark.parametrize(
+    ("file", "words"),
+    [
+        ("whole_model.pt", r"torch\.save\(model\.state_dict\(\)"),
+        ("batch_norm.pt", "batch norm.*ε"),
+        ("skip.keras", "Add"),
+    ],
+)
+def test_what_is_no_dense_chain_is_refused_by_name(file, words):
+    with pytest.raises(InputError, match=words):
+        load_network(FIXTURES / file)
+
+
+def test_published_networks_give_their_frameworks_outputs(shared):
+    images, labels = (
+        np.frombuffer(gzip.decompress(file.read_bytes()), np.uint8)
+        for kind in ("images", "labels")
+        for file in (shared / "data").rglob(f"*t10k-{kind}*.gz")
+    )
+    pixels = images[16:].reshape(-1, 784) / 255
+    for facts in json.loads((shared / "networks" / "expected.json").read_text()):
+        path = shared / "networks" / facts["file"]
+        if facts.get("refuse"):
+            with pytest.raises(InputError, match=r"Conv2D|takes 401"):
+                load_network(path, facts.get("activation"))
+            continue
+        network = load_network(path, facts.get("activation"))
+        assert network.sizes == facts["sizes"], path.name
+        assert_matches(network, facts)
+        if "mnist_test_accuracy" in facts:
+            guesses = forward(network, pixels, careful=False).output.argmax(axis=1)
+            assert (guesses == labels[8:]).mean() == pytest.approx(facts["mnist_test_accuracy"])

@@ -1,0 +1,202 @@
+"""Hand-built ONNX graphs, with onnxruntime as the judge."""
+
+import subprocess
+import sys
+from itertools import pairwise
+
+import numpy as np
+import onnxruntime
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from nncli.engine.forward import forward
+from nncli.errors import InputError
+from nncli.files.networks import load_network
+
+
+class Graph:
+    """Nodes added one after another. `...` stands for the result of the one before."""
+
+    def __init__(self, shape, opset=17, seed=0):
+        self.shape, self.opset, self.random = shape, opset, np.random.default_rng(seed)
+        self.nodes, self.constants, self.last = [], [], "x"
+
+    def values(self, *shape):
+        return self.random.normal(size=shape).astype(np.float32)
+
+    def add(self, op, *operands, **attributes):
+        names = [self._name(operand) for operand in operands or [...]]
+        self.last = f"t{len(self.nodes)}"
+        self.nodes.append(helper.make_node(op, names, [self.last], **attributes))
+        return self
+
+    def dense(self, inputs, size):
+        return self.add("Gemm", ..., self.values(inputs, size), self.values(size))
+
+    def _name(self, operand):
+        if operand is ... or isinstance(operand, str):
+            return self.last if operand is ... else operand
+        array = np.float32(operand) if isinstance(operand, float) else operand
+        self.constants.append(numpy_helper.from_array(np.asarray(array), f"c{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def save(self, folder):
+        x = helper.make_tensor_value_info("x", TensorProto.FLOAT, self.shape)
+        y = helper.make_tensor_value_info(self.last, TensorProto.FLOAT, None)
+        graph = helper.make_graph(self.nodes, "g", [x], [y], self.constants)
+        opsets = [helper.make_opsetid("", self.opset)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        (folder / "m.onnx").write_bytes(model.SerializeToString())
+        return folder / "m.onnx"
+
+    def check(self, folder, shape=None, in_columns=False):
+        path, x = self.save(folder), self.values(*shape or self.shape)
+        (expected,) = onnxruntime.InferenceSession(path).run(None, {"x": x})
+        x, expected = (x.T, expected.T) if in_columns else (x, expected)
+        network = load_network(path)
+        got = forward(network, x.reshape(-1, network.inputs).astype(float)).output
+        scale = max(1, np.abs(expected).max())
+        np.testing.assert_allclose(got.ravel(), expected.ravel(), atol=1e-4 * scale)
+        return network
+
+
+def random_layer(g, inputs, size):
+    match g.random.integers(5):
+        case 0:
+            g.add(
+                "Gemm",
+                ...,
+                g.values(size, inputs),
+                g.values(1, size),
+                transB=1,
+                alpha=0.5,
+                beta=-2.0,
+            )
+        case 1:
+            g.add("MatMul", ..., g.values(inputs, size))
+        case 2:
+            g.add("MatMul", ..., g.values(inputs, size)).add("Add", g.values(size), ...)
+        case 3:
+            g.add("Gemm", g.values(inputs, size), ..., g.values(size, 1), transA=1, transB=1)
+            g.add("Transpose")
+        case 4:
+            g.add("Reshape", ..., np.array([0, 1, -1]))
+            g.add("Conv", ..., g.values(size, 1, inputs), g.values(size)).add("Flatten")
+
+
+def random_scaling(g, size):
+    for op in g.random.choice(["Add", "Sub", "Mul", "Div", "Norm", "From"], g.random.integers(3)):
+        positive = np.abs(g.values(size)) + 0.5
+        if op == "Norm":
+            g.add("BatchNormalization", ..., *g.values(3, size), positive, epsilon=0.1)
+        elif op == "From":
+            g.add("Sub", positive, ...)
+        else:
+            g.add(op, ..., positive)
+
+
+def random_activation(g):
+    z = g.last
+    plain = ["Relu", "Sigmoid", "Tanh", "Selu", "Softmax", "LogSoftmax", "Elu"]
+    match g.random.choice([*plain, "silu", "max", "clip", "no"]):
+        case "silu":
+            g.add("Sigmoid").add("Mul", z, ...)
+        case "max":
+            g.add("Mul", ..., 0.2).add("Max", ..., z)
+        case "clip":
+            g.add("Clip", ..., 0.0)
+        case op if op != "no":
+            g.add(op)
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_a_random_chain_gives_onnxruntimes_outputs(seed, tmp_path):
+    g = Graph([["n", 1, 4][seed % 3], 2, 3], opset=[11, 13, 17][seed // 3 % 3], seed=seed)
+    if seed % 2:
+        g.add("Transpose", perm=[0, 2, 1])
+    g.add("Flatten")
+    sizes = [6, *g.random.integers(1, 6, g.random.integers(1, 5)).tolist()]
+    for inputs, size in pairwise(sizes):
+        random_scaling(g, inputs)
+        random_layer(g, inputs, size)
+        random_scaling(g, size)
+        random_activation(g)
+    random_scaling(g, sizes[-1])
+    assert g.check(tmp_path, [1 if g.shape[0] == 1 else 4, 2, 3]).sizes == sizes
+
+
+@pytest.mark.parametrize("shape", [[3, 1], [3, 5]])
+def test_samples_may_be_columns(shape, tmp_path):
+    g = Graph(shape)
+    g.add("MatMul", g.values(2, 3), ...).add("Add", ..., g.values(2, 1)).add("Softmax", axis=0)
+    assert g.check(tmp_path, in_columns=True).sizes == [3, 2]
+
+
+@pytest.mark.parametrize("shape", [None, ["n", "width"]])
+def test_an_unstated_width_comes_from_the_first_matrix(shape, tmp_path):
+    assert Graph(shape).dense(3, 2).check(tmp_path, [2, 3]).sizes == [3, 2]
+
+
+def test_a_fixed_batch_may_be_written_into_a_reshape(tmp_path):
+    g = Graph([5, 2, 2]).add("Reshape", ..., np.array([5, 4])).dense(4, 3)
+    assert g.check(tmp_path).sizes == [4, 3]
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [
+        (lambda g: g.add("Relu").dense(3, 3).add("Add", ..., "t0"), "Gemm.*branch|Relu.*branch"),
+        (lambda g: g.add("Softmax", axis=0), "Softmax.*one sample"),
+        (lambda g: g.add("Clip", ..., 0.0, 6.0).dense(3, 2), "Clip.*clips"),
+        (lambda g: g.add("Softplus").add("Tanh").add("Mul", ..., "t0"), "Softplus, Tanh, Mul"),
+        (lambda g: g.add("Sigmoid").add("Mul", ..., "t0").add("Tanh"), "Tanh.*second activation"),
+        (lambda g: g.add("Mul", ..., 1.702).add("Sigmoid").add("Mul", ..., "t0"), "no activation"),
+        (lambda g: g.add("HardSigmoid").add("Sin"), "HardSigmoid"),
+        (lambda g: g.add("Cast", to=TensorProto.INT32), "Cast.*int32"),
+        (lambda g: g.add("Selu", alpha=2.0), "Selu"),
+        (lambda g: g.add("Relu", domain="mine"), r"mine\.Relu"),
+        (lambda g: g.add("PRelu", ..., g.values(3)), "PRelu.*slope"),
+        (lambda g: g.add("Add", ..., g.values(2, 3)), "Add.*samples"),
+        (lambda g: g.add("Div", 1.0, ...), "Div"),
+        (lambda g: g.add("Dropout", ..., 0.5, np.array(True)), "training mode"),
+        (lambda g: g.add("Mul", ..., np.float32([1, np.nan, 1])), "NaN"),
+        (lambda g: g.add("Gather", ..., np.array([0])), "Gather"),
+    ],
+)
+def test_what_is_not_a_dense_chain_is_refused_by_name(more, words, tmp_path):
+    with pytest.raises(InputError, match=words):
+        load_network(more(Graph([2, 3]).dense(3, 3)).save(tmp_path))
+
+
+@pytest.mark.parametrize(("kernel", "pads"), [(2, 0), (3, 1)])
+def test_a_real_convolution_is_refused(kernel, pads, tmp_path):
+    g = Graph([1, 1, 3, 3])
+    g.add("Conv", ..., g.values(2, 1, kernel, kernel), pads=[pads] * 4)
+    with pytest.raises(InputError, match=r"Conv .* is a convolution"):
+        load_network(g.save(tmp_path))
+
+
+def test_a_short_file_cannot_compute_a_huge_constant(tmp_path):
+    g = Graph([1, 3]).add("ConstantOfShape", np.array([3, 10**10])).add("MatMul", "x", ...)
+    with pytest.raises(InputError, match="far more constants"):
+        load_network(g.save(tmp_path))
+
+
+@pytest.mark.parametrize("location", ["../secret", "link"])
+def test_external_data_stays_inside_the_models_folder(location, tmp_path):
+    (tmp_path / "secret").write_bytes(bytes(100))
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "link").symlink_to(tmp_path / "secret")
+    g = Graph([1, 3]).dense(3, 2)
+    g.constants[0].ClearField("raw_data")
+    g.constants[0].data_location = TensorProto.EXTERNAL
+    g.constants[0].external_data.add(key="location", value=location)
+    with pytest.raises(InputError, match="outside its folder"):
+        load_network(g.save(tmp_path / "model"))
+
+
+def test_reading_does_not_pay_for_importing_the_onnx_package(tmp_path):
+    code = "import sys; from nncli.files.networks import load_network as load; load(sys.argv[1]); "
+    code += "sys.exit('onnx' in sys.modules)"
+    path = Graph([1, 3]).dense(3, 2).save(tmp_path)
+    assert subprocess.run([sys.executable, "-c", code, path], check=False).returncode == 0
