@@ -59,10 +59,10 @@ def usual_schedule(
     """A schedule with what was not chosen filled in. A rate that was chosen stays constant."""
     batch_size = min(batch_size or (32 if rows < 10_000 else 128), rows)
     batches = math.ceil(rows / batch_size)
-    usual_epochs = max(min(_STEPS // batches, 1000), min(_MOST_STEPS // batches, 12), 3)
+    usual_epochs = max(min(_STEPS // batches, 1000), min(_MOST_STEPS // batches, 10), 3)
     unit = _unit(network, cost)
     if optimizer == "adam":  # it moves every weight by about the rate, so wide sums move most
-        usual_lr = min(0.12 / math.sqrt(max(network.sizes[:-1])), 0.05 if batches == 1 else 0.01)
+        usual_lr = min(0.14 / math.sqrt(max(network.sizes[:-1])), 0.05 if batches == 1 else 0.01)
     else:
         bounded = cost.reads == "z" or network.layers[-1].activation.name in ("sigmoid", "softmax")
         usual_lr = (0.02 if not bounded else 1 if batches == 1 else 0.2) / unit

@@ -9,6 +9,7 @@ EXAMPLES = {
     "xnor": "Andrew Ng's XNOR, in Theta form",
     "xor": "Goodfellow, Bengio and Courville's XOR",
     "mazur": "Matt Mazur's step-by-step backpropagation example",
+    "digits": "a trained 784-16-16-10 network that reads a handwritten digit",
 }
 
 _PACKAGE = Path(__file__).parent.parent

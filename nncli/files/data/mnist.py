@@ -1,6 +1,7 @@
 """A picture of a digit, made like MNIST's: white on black, 20 pixels long, centred by its mass."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from nncli.engine import Array
 from nncli.errors import InputError
@@ -36,35 +37,57 @@ def _is_prepared(pixels: Array) -> bool:
 
 def _ink(grey: Array) -> tuple[Array, bool]:
     """Ink from 0 to 1, and whether it was darker than the paper."""
-    grey = grey.astype(np.float32)
     low, high = float(grey.min()), float(grey.max())
     near = (high - low) / 8
-    edge = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
-    paper = float(np.median([*grey[[0, 0, -1, -1], [0, -1, 0, -1]], np.median(edge)]))
-    toned = ((grey <= low + near) | (grey >= high - near)).mean()
-    if toned > 0.9 or (np.abs(edge - paper) <= near / 2).mean() > 0.7:  # drawn, or evenly lit
-        dark = paper > (low + high) / 2
-        ink = np.maximum(paper - grey if dark else grey - paper, 0)
-    else:
+    paper = float(np.median(grey))
+    even = (np.abs(grey - paper) <= near / 2).mean() > 0.7 and max(grey.shape) < 2 * min(grey.shape)
+    if not even:  # the digit may fill its picture, but hardly the edges and corners
+        edge = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
+        paper = float(np.median([*grey[[0, 0, -1, -1], [0, -1, 0, -1]], np.median(edge)]))
+        two_tones = ((grey <= low + near) | (grey >= high - near)).mean() > 0.9
+        even = two_tones or (np.abs(edge - paper) <= near / 2).mean() > 0.7
+    dark = paper > (low + high) / 2
+    ink = np.maximum(paper - grey if dark else grey - paper, 0)
+    if not even:
         ink, dark = _ink_in_photo(grey)
-    # A stroke's darkness, and not that of one stray pixel.
-    full = float(np.percentile(ink[ink >= ink.max() / 2], 50))
-    if full < 12:
+    ink = _without_rules(ink)
+    if ink.max() < 16:
         raise InputError("no digit can be seen in it", "Draw one that stands out from the paper.")
-    return np.clip((ink / full - 0.3) / 0.55, 0, 1), dark
+    return np.clip((_out_of_one(ink) - 0.3) / 0.55, 0, 1), dark
 
 
 def _ink_in_photo(grey: Array) -> tuple[Array, bool]:
     """Against paper that is unevenly lit: the picture with all that is narrow filled in."""
-    reach = max(grey.shape) // 10 + 1
     if max(grey.shape) > 200:  # grain
         grey = resized(_fitted(grey, max(grey.shape) // 2), (len(grey), grey.shape[1]))
-    light = -_spread(-_spread(grey, reach), reach)
-    shade = _spread(-_spread(-grey, reach), reach)
-    # Filling changes the ink alone if it is done from the right side, and else the paper too.
-    dark = bool((light - grey).mean() < (grey - shade).mean())
+    light, shade = _filled(grey), -_filled(-grey)
+    # Where the two differ most, the paper is the one that is like its wider surroundings.
+    around = sliding_window_view(np.pad(resized(grey, (32, 32)), 10, "edge"), (21, 21))
+    lead = np.median(around, axis=(2, 3)) - resized((light + shade) / 2, (32, 32))
+    dark = (lead * resized(light - shade, (32, 32)) ** 4).sum() > 0
     ink = (light - grey) * (np.median(light) + 20) / (light + 20) if dark else grey - shade
-    return np.maximum(ink - np.median(ink), 0), dark
+    return np.maximum(ink - np.median(ink), 0), bool(dark)
+
+
+def _filled(grey: Array) -> Array:
+    """With dark strokes filled in. What is dark along an edge, as a desk is, counts as wide."""
+    reach = max(grey.shape) // 10 + 1
+    closed = -_spread(-_spread(np.pad(grey, reach, "edge"), reach), reach)
+    return closed[reach:-reach, reach:-reach]
+
+
+def _without_rules(ink: Array) -> Array:
+    """Without lines that cross the whole picture, such as a frame, if a digit lies inside it."""
+    rest = ink
+    for axis in (0, 1):
+        rest = np.maximum(rest - np.percentile(rest, 10, axis=axis, keepdims=True), 0)
+    strong = rest > ink.max() / 3
+    return rest if 0 < strong.sum() == strong[1:-1, 1:-1].sum() else ink
+
+
+def _out_of_one(ink: Array) -> Array:
+    """As a share of a stroke's usual strength, which one stray pixel does not set."""
+    return np.asarray(np.minimum(ink / np.median(ink[ink >= ink.max() / 2]), 1))
 
 
 def _spread(pixels: Array, reach: int) -> Array:
@@ -97,9 +120,7 @@ def _main_marks(ink: Array) -> Array:
 
 def _with_usual_stroke(digit: Array) -> tuple[Array, list[str]]:
     """A hairline would fade to nothing at 20 pixels, and a broad brush would close the loops."""
-    digit = np.pad(
-        np.minimum(digit / np.median(digit[digit >= digit.max() / 2]), 1), _WORKING // 10
-    )
+    digit = np.pad(_out_of_one(digit), _WORKING // 10)
     outline = np.hypot(*np.gradient(digit)).sum()
     width = 2 * digit.sum() / outline / _WORKING
     if width < _THINNEST:
