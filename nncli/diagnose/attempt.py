@@ -30,6 +30,7 @@ class Mistake(NamedTuple):
     change: Callable[[Lesson], Lesson] = same
     misread: Callable[[Network], Network] = same
     slip: Slip | None = None
+    shows: frozenset[Key] = frozenset()  # the values that it changes first, where known
     once: bool = False  # not made again in the pass after the update
     backward: bool = False  # it leaves the forward pass alone
     epsilon: float = 2.0**-24  # the relative noise of its arithmetic: float32's, or worse

@@ -14,16 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from nncli.diagnose.attempt import EXACT, NO_MISTAKE, Attempt, Mistake
-from nncli.diagnose.catalogue import catalogue
-from nncli.diagnose.catalogue.scope import Scope
+from nncli.diagnose.catalogue import Scope, catalogue, precision_mistakes
 from nncli.diagnose.evidence import FORWARD, Evidence
 from nncli.diagnose.habits import FOLLOWING
 from nncli.diagnose.judge import Judge, Tolerance
+from nncli.diagnose.sieve import Sieve
 from nncli.engine import Array
 from nncli.engine.lesson import Lesson
 
 MOST_LAYERS = 8  # tried one at a time
-_MOST_BANDS = 24  # suspects whose own band is sampled
+_MOST_BANDS = 8  # the closest suspects, on which roundings and bands are tried
 
 
 class Cause(NamedTuple):
@@ -58,22 +58,15 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(lesson: Lesson, evidence: Evidence, tolerance: Tolerance | None = None) -> Diagnosis:
-    judges = {
-        factor: Judge(lesson, evidence.with_deltas_times(factor), tolerance)
-        for factor in _conventions(lesson, evidence)
-    }
-    for factor, judge in judges.items():
-        if (tries := judge.replays_needed(NO_MISTAKE)) is not None:
-            return _match(judge, factor, rounded=tries > 0)
-        # Within float32 noise, only a mistake that gives several more digits could count.
-        if judge.within_noise(NO_MISTAKE) and not 0 < _odds(judge, judge.exact.computed) < 0.02:
-            return _match(judge, factor, rounded=True)
     first = None
-    for factor, judge in judges.items():
-        found = _search(judge, factor, partly=first is None)
+    for factor in _conventions(lesson, evidence):
+        judge = Judge(lesson, evidence.with_deltas_times(factor), tolerance)
+        found = _verdict(judge, factor, partly=first is None)
         if found.matches or (found.causes and found.causes[0].explains.all()):
             return found
         first = first or found
+        if "delta" not in {name for name, _ in evidence.keys_with(found.wrong & ~found.carried)}:
+            break  # the convention was right, and no other will do better
     assert first
     return first
 
@@ -92,61 +85,86 @@ def _conventions(lesson: Lesson, evidence: Evidence) -> list[float]:
     return sorted(factors, key=lambda k: np.nansum(np.abs(k * deltas.values - right)[last]))
 
 
-def _odds(judge: Judge, right: Array) -> float:
-    """The chance that an error of this size lands on the typed digits. It is 0 for very many."""
-    units = judge.evidence.units + 1e-14 * np.abs(right)
-    gaps = np.abs(judge.evidence.values - right)
-    return float(np.prod(units[gaps > units] / gaps[gaps > units]))
+def _verdict(judge: Judge, factor: float, partly: bool) -> Diagnosis:
+    exact, evidence = judge.exact.computed, judge.evidence
+    none = np.zeros(len(exact), bool)
+    match = Diagnosis(evidence, factor, judge.exact, none, none, rounded=True)
+    if (tries := judge.replays_needed(NO_MISTAKE, exact)) is not None:
+        return match._replace(rounded=tries > 0)
+    # Within float32 noise, only a mistake that gives several more digits can count.
+    noise = judge.within_noise(exact)
+    if noise and not 0 < _odds(evidence, exact) < 0.02:
+        return match
 
-
-def _match(judge: Judge, factor: float, rounded: bool) -> Diagnosis:
-    none = np.zeros(len(judge.evidence.values), bool)
-    return Diagnosis(judge.evidence, factor, judge.exact, none, none, rounded=rounded)
-
-
-def _search(judge: Judge, factor: float, partly: bool) -> Diagnosis:
-    possible = _possible_layers(judge)
-    half = MOST_LAYERS // 2
+    sieve = Sieve(judge)
+    possible, half = _possible_layers(sieve), MOST_LAYERS // 2
     scope = Scope(judge.lesson, frozenset(possible[:half] + possible[-half:]))
-    mistakes = list(catalogue(judge, scope))
-    suspects = [mistake for mistake in mistakes if judge.is_near(mistake)]
-
-    if judge.within_noise(NO_MISTAKE):
-        # Among slips and formats, some one is as small as any noise.
-        suspects = [m for m in suspects if m.code not in ("term-slip", "precision")]
-        ranked = [(m.rarity, m) for m in suspects if judge.gives_digits(judge.computed(m)).all()]
-    else:
-        tried = [(0 if judge.within_noise(m) else judge.replays_needed(m), m) for m in suspects]
-        # A mistake that needs a rounding to go with it had more chances to fit.
-        ranked = [(m.rarity + min(tries, 2), m) for tries, m in tried if tries is not None]
+    mistakes = list(catalogue(sieve, scope))
+    suspects = _suspects(sieve, mistakes)
+    ranked = _by_digits(judge, suspects, noise)
+    # Formats are many and slow to try, and cannot fit where another mistake fits beyond doubt.
+    if not noise and (not ranked or len(mistakes) * _odds(evidence, exact) > 1):
+        narrow = _suspects(sieve, precision_mistakes(sieve.forward))
+        ranked += _by_digits(judge, narrow, noise)
+        suspects += narrow
     if not ranked:
-        if judge.fits_band():
-            return _match(judge, factor, rounded=True)
-        suspects.sort(key=lambda m: judge.misfit(judge.computed(m)))
-        ranked = [(m.rarity, m) for m in suspects[:_MOST_BANDS] if judge.fits_band(m)]
-    fitting = _distinct(mistake for _, mistake in sorted(ranked, key=lambda pair: pair[0]))
-    everything = np.ones(len(judge.evidence.values), bool)
-    causes = tuple(Cause(mistake, judge.attempt(mistake), everything) for mistake in fitting)
+        if noise or (judge.is_roughly(judge.followed).all() and judge.fits_band()):
+            return match
+        suspects.sort(key=lambda suspect: judge.misfit(suspect[1]))
+        ranked = [(m.rarity, m) for m, _ in suspects[:_MOST_BANDS] if judge.fits_band(m)]
 
+    fitting = _distinct(mistake for _, mistake in sorted(ranked, key=lambda pair: pair[0]))
+    causes = tuple(Cause(mistake, judge.attempt(mistake), ~none) for mistake in fitting)
     wrong, carried = _marks(judge, causes[0].attempt.computed if causes else None)
     if partly and not causes:
-        causes = _partial_causes(judge, mistakes, wrong & ~carried)
-    sizes = np.abs(judge.evidence.values) + np.abs(judge.exact.computed)
-    odds = np.minimum(1, 4 * judge.evidence.units[wrong] / sizes[wrong])
-    by_chance = bool(causes) and len(mistakes) * odds.prod() > 0.2
+        causes = _partial_causes(sieve, mistakes, wrong & ~carried)
     untried = len(possible) - len(scope.singly)
+    odds = np.minimum(1, 4 * evidence.units / (np.abs(evidence.values) + np.abs(exact) + 1e-300))
+    doubtful = bool(causes) and len(mistakes) * odds[wrong].prod() > 0.2
     return Diagnosis(
-        judge.evidence, factor, judge.exact, wrong, carried, causes, False, by_chance, untried
+        evidence, factor, judge.exact, wrong, carried, causes, False, doubtful, untried
     )
 
 
-def _possible_layers(judge: Judge) -> list[int]:
+def _odds(evidence: Evidence, right: Array) -> float:
+    """The chance that some error of this size lands on the typed digits. 0 for very many."""
+    units = evidence.units + 1e-14 * np.abs(right)
+    gaps = np.abs(evidence.values - right)
+    return float(np.prod(units[gaps > units] / gaps[gaps > units]))
+
+
+def _suspects(sieve: Sieve, mistakes: Iterable[Mistake]) -> list[tuple[Mistake, Array]]:
+    tried = ((mistake, sieve.near(mistake)) for mistake in mistakes)
+    return [(mistake, computed) for mistake, computed in tried if computed is not None]
+
+
+def _by_digits(
+    judge: Judge, suspects: list[tuple[Mistake, Array]], noise: bool
+) -> list[tuple[float, Mistake]]:
+    """The suspects that give every typed digit, each with its rank."""
+    if noise:  # some term or other is as small as any noise
+        return [
+            (mistake.rarity, mistake)
+            for mistake, computed in suspects
+            if mistake.code != "term-slip" and judge.gives_digits(computed).all()
+        ]
+    ranked = []
+    closest = sorted(suspects, key=lambda suspect: judge.misfit(suspect[1]))
+    for number, (mistake, computed) in enumerate(closest):
+        tries = 0 if judge.within_noise(computed) else None
+        if tries is None and number < 2 * _MOST_BANDS:
+            tries = judge.replays_needed(mistake, computed)
+        if tries is not None:  # one that needs a rounding to go with it had more chances to fit
+            ranked.append((mistake.rarity + min(tries, 2), mistake))
+    return ranked
+
+
+def _possible_layers(sieve: Sieve) -> list[int]:
     """The layers in which a mistake may lie, from where the values first go wrong."""
-    count = len(judge.lesson.network.layers)
-    off = np.flatnonzero(~judge.is_roughly(judge.exact.computed))
-    if count <= MOST_LAYERS or not len(off):
+    count = len(sieve.judge.lesson.network.layers)
+    if count <= MOST_LAYERS or sieve.first_off is None:
         return list(range(count))
-    name, layer, _ = judge.evidence.place(off[0])
+    name, layer = sieve.first_off
     if name in FORWARD:
         return list(range(layer + 1))
     return list(range(layer if name in ("delta", "d_weights", "d_biases") else 0, count))
@@ -161,34 +179,33 @@ def _distinct(mistakes: Iterable[Mistake]) -> list[Mistake]:
 
 def _marks(judge: Judge, mistaken: Array | None) -> tuple[Array, Array]:
     """Which values are wrong, and which of those are only carried over."""
-    exact = judge.exact.computed
-    differs = ~judge.gives_digits(exact, noise=judge.noise)
-    wrong = ~judge.in_band()
-    if mistaken is not None:  # a difference of one digit counts where the cause accounts for it
-        wrong |= differs & (np.abs(mistaken - exact) > judge.evidence.units / 2)
+    exact, typed = judge.exact.computed, judge.evidence.values
+    differs = ~judge.gives_digits(exact)
+    if mistaken is None:
+        wrong, follows = ~judge.in_band(), judge.in_band(follows=True)
+    else:  # a difference of one digit counts where the cause accounts for it
+        moved = np.abs(mistaken - exact) > judge.evidence.units / 2
+        wrong = differs & (moved | ~judge.is_roughly(exact))
+        follows = judge.is_roughly(judge.followed)
     wrong = wrong if wrong.any() else differs
-    # A value is carried over only if going on from the typed values brings it closer.
-    followed = judge.attempt(NO_MISTAKE, FOLLOWING).computed
-    typed = judge.evidence.values
-    closer = np.abs(followed - typed) < np.abs(exact - typed)
-    carried = wrong & closer & judge.in_band(follows=True)
+    carried = wrong & follows & (np.abs(judge.followed - typed) < np.abs(exact - typed))
     carried[wrong.argmax()] = False
     return wrong, carried
 
 
-def _partial_causes(judge: Judge, mistakes: list[Mistake], slips: Array) -> tuple[Cause, ...]:
+def _partial_causes(sieve: Sieve, mistakes: list[Mistake], slips: Array) -> tuple[Cause, ...]:
     """Mistakes that each account for several of the `slips` and put nothing else wrong."""
     if slips.sum() < 3:
         return ()
-    habit = FOLLOWING if len(judge.evidence.given) > 1 else EXACT
-    fine = judge.is_roughly(judge.attempt(NO_MISTAKE, habit).computed)
+    judge = sieve.judge
+    habit = FOLLOWING if judge.lists_working else EXACT
+    fine = judge.is_roughly(judge.followed)
     candidates = []
-    for mistake in sorted(mistakes, key=lambda mistake: mistake.rarity):
-        if judge.screen is judge or judge.evidence.goes_backward or judge.screen.mends(mistake):
-            attempt = judge.attempt(mistake, habit)
-            near = judge.is_roughly(attempt.computed)
-            if (near & slips).sum() > 1 and (near | ~fine).all():
-                candidates.append((int((near & slips).sum()), attempt))
+    for mistake in filter(sieve.may_help, sorted(mistakes, key=lambda mistake: mistake.rarity)):
+        attempt = judge.attempt(mistake, habit)
+        near = judge.is_roughly(attempt.computed)
+        if (near & slips).sum() > 1 and (near | ~fine).all():
+            candidates.append((int((near & slips).sum()), attempt))
     candidates.sort(key=lambda pair: -pair[0])
 
     explained = []

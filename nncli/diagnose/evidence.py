@@ -68,10 +68,19 @@ class Evidence:
         kept = {key: pair for key, pair in self.typed.items() if key[0] in names}
         return Evidence({key: (v[chosen], u[chosen]) for key, (v, u) in kept.items()})
 
-    def rows_of(self, flags: Array | slice) -> Array:
+    def rows_of(self, flags: Array) -> Array:
         """The rows in which a forward value is flagged."""
         rows = {key: np.indices(mask.shape)[0] for key, mask in self.given.items()}
         return np.unique(self.gather(rows)[flags]).astype(int)
+
+    def keys_wholly(self, flags: Array) -> frozenset[Key]:
+        """The keys of which every value is given and flagged."""
+        complete = frozenset(key for key, mask in self.given.items() if mask.all())
+        return complete - self.keys_with(~flags)
+
+    def keys_with(self, flags: Array) -> frozenset[Key]:
+        parts = zip(self.given, np.split(flags, self._starts[1:-1]), strict=True)
+        return frozenset(key for key, part in parts if part.any())
 
     def with_deltas_times(self, factor: float) -> "Evidence":
         scaled = {

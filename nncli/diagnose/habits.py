@@ -103,8 +103,6 @@ def hand_habits(evidence: Evidence, thorough: bool) -> Iterator[Habit]:
     if lists_working:
         yield from (FOLLOWING, FOLLOWING._replace(truncates=True))
     decimals, figures = max(evidence.decimals(), FEWEST_DECIMALS), evidence.figures()
-    if decimals > 12:
-        return
     ways: list[tuple[Callable[[Shorten, int], Shorten], int]] = [(to_decimals, decimals)]
     if thorough:
         ways += [(_to_figures, figures)] * (figures > 2) + [(to_decimals, decimals + 1)]

@@ -66,7 +66,7 @@ class CheckReport:
                 *self._table(),
                 *notes,
             ]
-        differ = Toned(f"✗ {found.wrong.sum():,} of {given} wrong", "bad")
+        differ = Toned(f"✗ {found.wrong.sum():,} wrong of {given}", "bad")
         return [
             Heading("Mismatch", [differ]),
             *self._table(),

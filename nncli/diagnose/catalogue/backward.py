@@ -56,15 +56,15 @@ def _costs(lesson: Lesson) -> Iterator[Mistake]:
         factors |= {f"the logarithm was to base {b}": 1 / math.log(b) for b in (2, 10)}
     others |= {what: (scaled(factor), 3) for what, factor in factors.items()}
 
+    last = len(lesson.network.layers) - 1
+    value, delta = frozenset([("cost", last)]), frozenset([("delta", last)])
     for what, (cost, rarity) in sorted(others.items()):
         changed = Mistake("cost-convention", None, what, rarity, partial(_with_cost, cost))
-        yield changed
-        only_value = changed._replace(message=f"{what}, in the cost alone", rarity=rarity + 1)
-        yield tapping(
-            only_value._replace(change=partial(_with_cost, own)), ("cost",), _value_of(cost)
-        )
-        only_slope = changed._replace(message=f"{what}, in the gradients alone", rarity=rarity + 1)
-        yield tapping(only_slope, ("cost",), _value_of(own))
+        yield changed._replace(shows=value | delta)
+        alone = Mistake("cost-convention", None, f"{what}, in the cost alone", rarity + 1)
+        yield tapping(alone, ("cost",), _value_of(cost))._replace(shows=value)
+        alone = changed._replace(message=f"{what}, in the gradients alone", rarity=rarity + 1)
+        yield tapping(alone, ("cost",), _value_of(own))._replace(shows=delta)
     if rows > 1:
         summed = Mistake("cost-convention", None, "the rows were summed, not averaged", 1.5)
         for names in (("cost", "d_weights", "d_biases"), ("d_weights", "d_biases"), ("cost",)):
@@ -72,12 +72,13 @@ def _costs(lesson: Lesson) -> Iterator[Mistake]:
     if own.name == "cross_entropy" and lesson.network.layers[-1].activation.name == "softmax":
         twice = SOFTMAX_CROSS_ENTROPY._replace(reads="output")
         message = "softmax was applied twice: the cost took the outputs for logits"
-        layer = len(lesson.network.layers) - 1
-        yield Mistake("wrong-activation", layer, message, 2, partial(_with_cost, twice))
+        yield Mistake("wrong-activation", last, message, 2, partial(_with_cost, twice))
     if rows == 1 and 1 < outputs <= _MOST_SLIPS:
         for j in range(outputs):
             slip = Mistake("term-slip", None, f"the cost's term {j + 1} was left out", 4)
-            yield tapping(slip, ("cost",), _value_of(own, np.arange(outputs) != j))
+            yield tapping(slip, ("cost",), _value_of(own, np.arange(outputs) != j))._replace(
+                shows=value
+            )
 
 
 def _with_cost(cost: Cost, lesson: Lesson) -> Lesson:

@@ -161,12 +161,14 @@ def _activations(scope: Scope) -> Iterator[Mistake]:
                 "wrong-activation", None, f"{own} was left out" if rarity == 1 else message, rarity
             )
             alter = partial(replace, activation=other)
-            yield from scope.misreadings(mistake, alter, partial(_uses, own))
+            yield from scope.misreadings(mistake, alter, partial(_uses, own), "a")
     if len({layer.activation for layer in layers}) > 1:
         for name in ("linear", *_COMMON_ACTIVATIONS):
             mistake = Mistake("wrong-activation", None, f"the activation was {name}", 3)
             alter = partial(replace, activation=Activation(name))
-            yield from (m for m in scope.misreadings(mistake, alter) if m.layer is None)
+            yield from (
+                m for m in scope.misreadings(mistake, alter, shows_in="a") if m.layer is None
+            )
 
     def using(name: str) -> list[int]:
         return [index for index, layer in enumerate(layers) if layer.activation.name == name]

@@ -15,6 +15,7 @@ from nncli.engine.lesson import Lesson
 from nncli.engine.network import Network
 
 _RARITY = 5
+_USUAL_BITS = (4, 6, 7, 8, 10, 12, 14, 15, 16)  # others are tried where the outputs point to them
 # Which values are stored in the format, besides the parameters. "last" is the output layer's a.
 _STORED = (
     ("scaled", "z", "a", "last"),
@@ -55,12 +56,12 @@ def _int8(weights: Array) -> Array:
 
 
 def precision_mistakes(judge: Judge) -> Iterator[Mistake]:
-    screen = judge.screen
+    """`judge` holds the forward values."""
     last = len(judge.lesson.network.layers) - 1
-    keys = [key for key in screen.evidence.given if key in (("a", last), ("output", last))]
+    keys = [key for key in judge.evidence.given if key in (("a", last), ("output", last))]
     if judge.lesson.network.output_scaling:
         keys = [key for key in keys if key[0] == "a"]
-    outputs = [screen.evidence.typed[key] for key in keys]
+    outputs = [judge.evidence.typed[key] for key in keys]
 
     def on_grid(shorten: Shorten) -> bool:
         """Whether the typed outputs could be numbers of a format."""
@@ -69,7 +70,7 @@ def precision_mistakes(judge: Judge) -> Iterator[Mistake]:
             for values, units in outputs
         )
 
-    off = np.abs(screen.exact.computed - screen.evidence.values).max(initial=0)
+    off = np.abs(judge.exact.computed - judge.evidence.values).max(initial=0)
     if not off:
         return
     for name, shorten, epsilon in (("float16", _float16, 2**-11), ("bfloat16", _bfloat16, 2**-8)):
@@ -84,13 +85,13 @@ def precision_mistakes(judge: Judge) -> Iterator[Mistake]:
     int8 = Mistake("precision", None, "the weights were quantized to int8", _RARITY + 1)
     yield int8._replace(misread=partial(_with_parameters, _int8))
 
-    finest = screen.evidence.units.min()
+    finest = judge.evidence.units.min()
     middle = round(-math.log2(off))
     candidates = [
-        bits for bits in range(max(middle - 2, 2), min(middle + 8, 25)) if 2.0**-bits > finest / 4
+        bits for bits in range(max(middle - 2, 3), min(middle + 7, 25)) if 2.0**-bits > finest / 4
     ]
     gridded = [bits for bits in candidates if on_grid(partial(_fixed, nearest, bits))][:4]
-    for bits in candidates:
+    for bits in (bits for bits in candidates if bits in gridded or bits in _USUAL_BITS):
         for parameters, values, words in _FIXED_MODES[: None if bits in gridded else 2]:
             example = f"Q{(16 if bits < 16 else 32) - bits}.{bits}"
             message = f"fixed point with {bits} fraction bits ({example}), {words}"

@@ -39,12 +39,17 @@ class Scope(NamedTuple):
         mistake: Mistake,
         alter: Callable[[Layer], Layer],
         applies: Callable[[Layer], object] = lambda layer: True,
+        shows_in: str = "z",
     ) -> Iterator[Mistake]:
         """`mistake` as layers that are altered."""
         possible = (index for index, layer in enumerate(self.layers) if applies(layer))
         for layer, chosen, words in self.groups(possible):
-            misread = altering(chosen, alter)
-            yield mistake._replace(layer=layer, message=words + mistake.message, misread=misread)
+            yield mistake._replace(
+                layer=layer,
+                message=words + mistake.message,
+                misread=altering(chosen, alter),
+                shows=frozenset((shows_in, index) for index in chosen),
+            )
 
     def slips(
         self,
@@ -79,7 +84,9 @@ def tapping(
         hit = name in names and (layers is None or layer in layers)
         return change(attempt, layer, value) if hit else value
 
-    return mistake._replace(slip=slip)
+    # ∂C/∂a is never given; δ is the first to show it.
+    shows = {("delta" if name == "d_a" else name, i) for name in names for i in layers or ()}
+    return mistake._replace(slip=slip, shows=frozenset(shows))
 
 
 def readings(mistake: Mistake, evidence: Evidence) -> Iterator[Mistake]:

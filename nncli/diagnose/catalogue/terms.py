@@ -13,6 +13,7 @@ import numpy as np
 from nncli.diagnose.attempt import Mistake
 from nncli.diagnose.catalogue.scope import Scope, altering
 from nncli.diagnose.judge import Judge
+from nncli.diagnose.sieve import Sieve
 from nncli.engine import Array
 from nncli.engine.forward import forward
 from nncli.engine.network import Layer
@@ -24,13 +25,16 @@ _MOST_WORK = 4e9  # multiplications in one layer's search
 _MOST_UNGUIDED = 200  # slips in a layer that no forward value speaks for
 
 
-def term_slips(judge: Judge, scope: Scope) -> Iterator[Mistake]:
+def term_slips(sieve: Sieve, scope: Scope) -> Iterator[Mistake]:
     for index in sorted(scope.singly):
-        for j, k, factor in _shortlist(judge.screen, index):
+        shows = frozenset([("z", index)])
+        if shows <= sieve.cleared or not sieve.is_early(shows):
+            continue
+        for j, k, factor in _shortlist(sieve.forward, index):
             term = "the bias" if k == scope.layers[index].inputs else f"term {k + 1}"
             message = f"in the sum of neuron {j + 1}, {term} {SLIPS[factor]}"
             misread = altering(frozenset([index]), partial(_slipped, j, k, factor))
-            yield Mistake("term-slip", index, message, 3.5, misread=misread)
+            yield Mistake("term-slip", index, message, 3.5, misread=misread, shows=shows)
 
 
 def _slipped(j: int, k: int, factor: int, layer: Layer) -> Layer:

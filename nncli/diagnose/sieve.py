@@ -1,0 +1,68 @@
+"""Cheap reasons to rule a mistake out before the whole exercise is done with it."""
+
+import numpy as np
+
+from nncli.diagnose.attempt import EXACT, Mistake
+from nncli.diagnose.evidence import FORWARD, Key, order_of
+from nncli.diagnose.habits import FOLLOWING
+from nncli.diagnose.judge import Judge
+from nncli.engine import Array
+
+_FEW_ROWS = 4
+
+
+class Sieve:
+    def __init__(self, judge: Judge) -> None:
+        self.judge, evidence = judge, judge.evidence
+        self.forward = _forward_judge(judge)
+        off = np.flatnonzero(~judge.is_roughly(judge.exact.computed))
+        self.first_off: Key | None = evidence.place(off[0])[:2] if len(off) else None
+        right = np.abs(judge.followed - evidence.values) <= evidence.units.min() + judge.noise
+        self.cleared = evidence.keys_wholly(right)
+
+    def is_open(self, mistake: Mistake) -> bool:
+        """Whether it shows in a value that is not given, or not right."""
+        return not mistake.shows or not mistake.shows <= self.cleared
+
+    def is_early(self, keys: frozenset[Key]) -> bool:
+        """Whether any of `keys` comes in time to explain the first value that is far off."""
+        if not keys or self.first_off is None:
+            return True
+        return min(map(order_of, keys)) <= order_of(self.first_off)
+
+    def near(self, mistake: Mistake) -> Array | None:
+        """What a mistake gives, if that is roughly what was typed."""
+        if not self.is_early(mistake.shows - self.cleared):
+            return None
+        judges = [self.judge]
+        if self.forward is not self.judge and self.forward.evidence.given and not mistake.backward:
+            judges.insert(0, self.forward)
+        for judge in judges:
+            computed = judge.computed(mistake)
+            if not judge.is_roughly(computed, mistake.epsilon).all():
+                return None
+        return computed
+
+    def may_help(self, mistake: Mistake) -> bool:
+        """False for a forward mistake that mends none of the forward values."""
+        few = self.forward
+        if few is self.judge or mistake.backward or not few.evidence.given:
+            return True
+        habit = FOLLOWING if few.lists_working else EXACT
+        mended = few.is_roughly(few.attempt(mistake, habit).computed)
+        return bool((mended & ~few.is_roughly(few.followed)).sum() > 1)
+
+
+def _forward_judge(judge: Judge) -> Judge:
+    """The judge of the forward values of a few rows, the wrong ones first."""
+    lesson, evidence = judge.lesson, judge.evidence
+    if evidence.goes_backward:
+        judge = Judge(lesson._replace(targets=None), evidence.only(FORWARD), judge.tolerance)
+    if len(lesson.inputs) <= _FEW_ROWS or not judge.evidence.given:
+        return judge
+    exact, evidence = judge.exact.computed, judge.evidence
+    flags = ~judge.is_roughly(exact), ~judge.gives_digits(exact), np.ones(len(exact), bool)
+    ranked = [row for flag in flags for row in evidence.rows_of(flag)[:_FEW_ROWS]]
+    rows = np.array(list(dict.fromkeys(ranked))[:_FEW_ROWS])
+    few = judge.lesson._replace(inputs=lesson.inputs[rows])
+    return Judge(few, evidence.only(FORWARD, rows), judge.tolerance)
