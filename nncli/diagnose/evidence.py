@@ -102,11 +102,11 @@ class Evidence:
         close: Array = np.abs(computed - self.values) <= self.units / 2 + self._slack + noise
         return close
 
-    def cut_from(self, computed: Array, noise: Array | float = 0) -> Array:
+    def cut_from(self, computed: Array) -> Array:
         """Where cutting off the further digits of `computed` gives the typed digits."""
         excess = np.where(self.values == 0, np.abs(computed), np.sign(self.values) * computed)
         excess -= np.abs(self.values)
-        cut: Array = (excess >= -self._slack - noise) & (excess < self.units - self._slack + noise)
+        cut: Array = (excess >= -self._slack) & (excess < self.units - self._slack)
         return cut
 
     def decimals(self, *keys: Key) -> int:

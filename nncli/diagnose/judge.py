@@ -50,8 +50,9 @@ class Judge:
             allowed = self.tolerance.absolute + (self.tolerance.relative + 1e-15) * np.abs(computed)
             close: Array = np.abs(computed - self.evidence.values) <= allowed
             return close
-        test = self.evidence.cut_from if truncates else self.evidence.rounded_from
-        return test(computed, noise)
+        if truncates:
+            return self.evidence.cut_from(computed)
+        return self.evidence.rounded_from(computed, noise)
 
     def replays_needed(self, mistake: Mistake, computed: Array) -> int | None:
         """How many ways of rounding it takes to give every typed digit. 0 is exact work."""
@@ -71,7 +72,7 @@ class Judge:
 
     def within_noise(self, computed: Array) -> bool:
         """Whether float32 arithmetic gives the typed digits."""
-        return any(self.gives_digits(computed, cut, self.noise).all() for cut in (False, True))
+        return bool(self.gives_digits(computed, noise=self.noise).all())
 
     def in_band(self, mistake: Mistake = NO_MISTAKE, follows: bool = False) -> Array:
         """Where the typed values lie within what rounding and noise can make of an attempt.
@@ -119,7 +120,7 @@ class Judge:
         if mistake is not NO_MISTAKE:
             noise = self._noise_of(mistake, self.computed(mistake))
         closest = np.clip(self.evidence.values, low - noise, high + noise)
-        return self.gives_digits(closest) | self.gives_digits(centre, True, noise)
+        return self.gives_digits(closest) | self.gives_digits(centre, truncates=True)
 
     def _noise_of(self, mistake: Mistake, centre: Array) -> Array:
         scale: Array = mistake.epsilon * (1 + np.abs(centre))

@@ -129,6 +129,7 @@ def test_what_follows_from_a_slip_is_carried_over(check):
 def test_a_template_filled_in_matches(nncli, folder, name):
     network = [f"configs/{name}.yaml", "--lr", 0.5]
     right = nncli("backward", *network, "-f", "json").json
+    whole = json.dumps(right)
     blank = nncli("check", *network, "--template").out
     filled = yaml.safe_load(blank)
     for layer, values in zip(filled["layers"], right["layers"], strict=True):
@@ -139,7 +140,7 @@ def test_a_template_filled_in_matches(nncli, folder, name):
         for key in layer.keys() - {"layer"}:
             assert np.shape(layer[key]) == np.shape(values[key])
             layer[key] = values[key]
-    for content, code in ((json.dumps(filled), 0), (json.dumps(right), 0), (blank, 2)):
+    for content, code in ((json.dumps(filled), 0), (whole, 0), (blank, 2)):
         (folder / "got.yaml").write_text(content)
         assert nncli("check", *network, "--got", "got.yaml").code == code
     assert nncli("check", "--template", "-o", "got.yaml").code == 2

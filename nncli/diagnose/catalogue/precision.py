@@ -26,10 +26,12 @@ _STORED = (
     ("scaled",),
     ("scaled", "z", "a"),
 )
-# How parameters and values lose their bits: rounded, shifted right, or cast.
-_FIXED_MODES = (
-    (nearest, nearest, "rounded"),
+# How parameters and values lose their bits. Sums of products often tie, so the rule for ties counts.
+_FIXED_MODES: tuple[tuple[Shorten, Shorten, str], ...] = (
+    (np.rint, np.rint, "rounded"),
     (nearest, np.floor, "rounded down"),
+    (nearest, nearest, "rounded"),
+    (nearest, lambda units: np.floor(units + 0.5), "rounded"),
     (np.floor, np.floor, "rounded down"),
     (toward_zero, toward_zero, "cut toward 0"),
     (toward_zero, np.floor, "rounded down"),
@@ -92,7 +94,9 @@ def precision_mistakes(judge: Judge) -> Iterator[Mistake]:
     ]
     gridded = [bits for bits in candidates if on_grid(partial(_fixed, nearest, bits))][:4]
     for bits in (bits for bits in candidates if bits in gridded or bits in _USUAL_BITS):
-        for parameters, values, words in _FIXED_MODES[: None if bits in gridded else 2]:
+        for parameters, values, words in _FIXED_MODES[
+            : None if bits in gridded or not judge.by_hand else 2
+        ]:
             example = f"Q{(16 if bits < 16 else 32) - bits}.{bits}"
             message = f"fixed point with {bits} fraction bits ({example}), {words}"
             mistake = Mistake(
