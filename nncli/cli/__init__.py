@@ -18,6 +18,7 @@ COMMANDS = (
     "check",
     "predict",
     "train",
+    "plot",
     "convert",
     "init",
 )

@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Annotated
 
 from nncli.cli.options import (
+    Blank,
     Data,
     Display,
     Input,
@@ -22,6 +23,7 @@ def backward(
     layer: LayerNumber = None,
     neuron: Annotated[int | None, option("--neuron -n", "N", "Only this neuron, from 1.")] = None,
     save: Annotated[Path | None, option("--save", "FILE", "Write the updated network.")] = None,
+    blank: Blank = False,
     display: Display,
     output: Output,
     loading: Loading,
@@ -43,7 +45,7 @@ def backward(
     request = resume(network, given, loading, data, target=learning.target)
     case = open_case(request, with_targets=True)
     lesson = lesson_of(case, learning.cost, learning.lr, learning.freeze_biases)
-    result = Backward(case, display.view(), lesson, layer, neuron)
+    result = Backward(case, display.view(blank), lesson, layer, neuron)
     if save:
         guard(save, case.files, output.force)
         tell(f"Wrote {', '.join(map(str, save_network(result.updated, save)))}")

@@ -1,6 +1,7 @@
 from typing import Annotated
 
 from nncli.cli.options import (
+    Blank,
     Data,
     Display,
     Input,
@@ -20,6 +21,7 @@ def forward(
         bool, option("--vectorized", None, "Show each layer as one matrix calculation.")
     ] = False,
     layer: LayerNumber = None,
+    blank: Blank = False,
     display: Display,
     output: Output,
     loading: Loading,
@@ -37,5 +39,5 @@ def forward(
     from nncli.results.forward import Forward
 
     request = resume(network, given, loading, data)
-    emit(Forward(open_case(request), display.view(), vectorized, layer), output)
+    emit(Forward(open_case(request), display.view(blank), vectorized, layer), output)
     remember(request)

@@ -33,6 +33,9 @@ CostName = Annotated[
     str | None,
     option("--cost", "NAME", "half_sse, sse, mse, mae, binary_cross_entropy or cross_entropy."),
 ]
+Blank = Annotated[
+    bool, option("--blank", None, "Make a worksheet: keep the givens and leave the results empty.")
+]
 Force = Annotated[
     bool, option("--force", None, "Overwrite a network file, or a file that this command reads.")
 ]
@@ -100,13 +103,13 @@ class Display(NamedTuple):
     digits: Annotated[int, option("--digits", "N", "Decimals to show.", min=0, max=15)] = 4
     everything: Annotated[bool, option("--all", None, "Show every term, neuron and layer.")] = False
 
-    def view(self) -> "View":
+    def view(self, blank: bool = False) -> "View":
         from nncli.files.spelling import NOTATIONS, parse_choice
         from nncli.worked.view import View
 
         with at("--notation"):
             notation = self.notation and parse_choice(self.notation, "notation", NOTATIONS)
-        return View(notation, self.digits, self.everything)
+        return View(notation, self.digits, self.everything, blank=blank)
 
 
 class Output(NamedTuple):

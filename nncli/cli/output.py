@@ -2,8 +2,10 @@
 
 import io
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nncli.cli.console import say, tell
 from nncli.cli.options import Output
@@ -11,23 +13,38 @@ from nncli.errors import InputError, at, listed
 from nncli.files.disk import require_writable, writing
 from nncli.files.networks import READERS, load_network
 from nncli.files.spelling import parse_choice
-from nncli.results.formats import as_json, as_terminal
+from nncli.results.formats import FORMATS, as_terminal
 from nncli.results.result import Result
 
-FORMATS = ("terminal", "json")
-SUFFIXES = {".txt": "terminal", ".json": "json"}
+if TYPE_CHECKING:
+    from nncli.document.charts import Chart
+
+SUFFIXES = {
+    ".txt": "terminal",
+    ".json": "json",
+    ".md": "markdown",
+    ".tex": "latex",
+    ".html": "html",
+}
 
 
 def emit(result: Result, output: Output) -> None:
     name = _format(output)
     if output.file is None:
-        say(_render(result, name, to_file=False))
+        _print(result, name)
         return
     guard(output.file, result.case.files, output.force)
-    text = _render(result, name, to_file=True)
+    text = result.text(name, standalone=True)
     with writing(output.file) as stream:
         stream.write(text.encode())
     tell(f"Wrote {output.file}")
+
+
+def emit_picture(chart: "Chart", file: Path) -> None:
+    from nncli.results.pictures import save_picture
+
+    save_picture(chart, file)
+    tell(f"Wrote {file}")
 
 
 def guard(destination: Path, read: Iterable[str], force: bool) -> None:
@@ -68,10 +85,12 @@ def _format(output: Output) -> str:
     return SUFFIXES[output.file.suffix.lower()]
 
 
-def _render(result: Result, name: str, to_file: bool) -> str:
-    if name == "json":
-        return as_json(result)
-    from rich.console import Console
+def _print(result: Result, name: str) -> None:
+    if name == "terminal":
+        from rich.console import Console
 
-    console = Console(file=io.StringIO(), color_system=None) if to_file else Console()
-    return as_terminal(result, console)
+        say(as_terminal(result, Console()))
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a document is UTF-8, whatever the console is
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    say(result.text(name))

@@ -1,6 +1,6 @@
 """The blocks of a report. Every string in them is plain text, whoever wrote it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -109,6 +109,14 @@ def table(
     """A table without the columns that no row has anything in."""
     used = [index for index in range(len(columns)) if any(any(_parts(row[index])) for row in rows)]
     return Table([columns[i] for i in used], [[row[i] for i in used] for row in rows], anchors)
+
+
+def anchors(blocks: Iterable[object]) -> Iterator[Anchor]:
+    for block in blocks:
+        if isinstance(block, Heading) and block.anchor:
+            yield block.anchor
+        elif isinstance(block, Table):
+            yield from filter(None, block.anchors)
 
 
 def _parts(cell: Cell) -> list[object]:

@@ -121,5 +121,10 @@ class Backward(Result):
 
     def report(self, view: View) -> Report:
         page = Gradients(self.work, view)
-        blocks = backward_report(page, self.layers, self.neuron)
+        if view.blank:
+            from nncli.worked.worksheet import backward_worksheet
+
+            blocks = backward_worksheet(page, self.layers, self.neuron)
+        else:
+            blocks = backward_report(page, self.layers, self.neuron)
         return opening(page, self.case.source, self.case.inputs) + blocks

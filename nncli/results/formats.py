@@ -1,14 +1,46 @@
 """A result in each output format."""
 
+import io
 import json
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from nncli.document.report import Report
+from nncli.errors import InputError
+from nncli.files.spelling import parse_choice
 from nncli.results.result import Result
+from nncli.worked.view import View
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 MOST_LINES = 300  # on a screen, without --all
+FORMATS = ("terminal", "json", "markdown", "latex", "html")
+
+
+def as_text(result: Result, format: str, standalone: bool = False) -> str:
+    """Any format, for a file: the terminal's has no colours."""
+    format = parse_choice(format, "format", FORMATS)
+    if format == "json":
+        return as_json(result)
+    if format == "terminal":
+        from rich.console import Console
+
+        return as_terminal(result, Console(file=io.StringIO(), color_system=None))
+    from nncli.results.documents import document
+
+    if format == "markdown":
+        from nncli.render.markdown import markdown
+
+        return markdown(document(result))
+    if format == "latex":
+        from nncli.render.latex import latex
+
+        return latex(document(result, illustrated=standalone), standalone)
+    from nncli.render.html import html
+
+    return html(document(result, illustrated=True))
 
 
 def as_terminal(result: Result, console: "Console") -> str:
@@ -17,8 +49,13 @@ def as_terminal(result: Result, console: "Console") -> str:
     from nncli.render.terminal import Screen, lay_out
 
     screen, view = Screen.of(console), result.view
+    report: Callable[[View], Report] = result.report
+    if view.blank:
+        from nncli.results.documents import with_givens
+
+        report = partial(with_givens, result)
     # How many lines a row takes is known only once it is wrapped.
-    while len(lines := lay_out(result.report(view), screen)) > MOST_LINES:
+    while len(lines := lay_out(report(view), screen)) > MOST_LINES:
         if view.everything or view.room <= 1:
             break
         view = view._replace(room=int(view.room * 0.8 * MOST_LINES / len(lines)) or 1)
@@ -31,6 +68,9 @@ def as_terminal(result: Result, console: "Console") -> str:
 
 def as_json(result: Result) -> str:
     """Strict JSON, with a line for each key and for each layer."""
+    if result.view.blank:
+        fix = "Leave out --blank, or choose markdown, latex or html."
+        raise InputError("JSON holds the results, so it cannot be a worksheet", fix, "--blank")
 
     def written(value: Any) -> str:
         if isinstance(value, list) and value and isinstance(value[0], dict):

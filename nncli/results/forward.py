@@ -8,7 +8,7 @@ from nncli.results.case import Case
 from nncli.results.result import Result, per_row
 from nncli.worked.forward import forward_report, neuron_table
 from nncli.worked.opening import opening
-from nncli.worked.sheet import Sheet
+from nncli.worked.sheet import Page, Sheet
 from nncli.worked.view import View
 
 
@@ -52,6 +52,12 @@ class Forward(Result):
         return trace_values(self, self.trace)
 
     def report(self, view: View) -> Report:
+        if view.blank:
+            from nncli.worked.worksheet import forward_worksheet
+
+            page = Page(self.network, view)
+            blocks = forward_worksheet(page, self.vectorized, self.layer)
+            return opening(page, self.case.source, self.trace.input) + blocks
         sheet = Sheet(self.network, view, self.trace)
         if self.vectorized:
             from nncli.worked.vectorized import matrix_steps as layer_blocks

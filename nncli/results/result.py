@@ -39,6 +39,18 @@ class Result(ABC):
         described = origin | {key: value for key, value in extras.items() if value}
         return {"source": described} | {k: _plain(value) for k, value in self.values().items()}
 
+    def text(self, format: str = "terminal", standalone: bool = False) -> str:
+        """What `--format` prints. `standalone` LaTeX is a file to compile, and not a fragment."""
+        from nncli.results.formats import as_text
+
+        return as_text(self, format, standalone)
+
+    def __repr__(self) -> str:
+        return self.text().rstrip("\n")
+
+    def _repr_markdown_(self) -> str | None:
+        return self.text("markdown")
+
     def layer_labelled(self, label: int) -> int:
         with at(self.case.source.network):
             return self.notation.layer_labelled(label)

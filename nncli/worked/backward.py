@@ -158,16 +158,20 @@ def _gradients(page: Gradients, layer: int, neurons: list[int]) -> list[Block]:
                 ]
             name = page.show(page.parameter_name(layer, j, k))
             cells.append([[name], [page.equate(*page.gradient(layer, j, k))], update])
-    w = Symbol("Θ" if page.notation.is_theta else "w")
-    slope, product = Partial(COST, w), multiply(Symbol("δ"), Symbol("a"))
-    gradient = page.equate(slope, product if page.rows == 1 else call("mean", product))
-    step = page.show(subtract(w, multiply(formula(page.rate), slope)))
     return [
-        table([Column(""), Column(gradient), Column(step)], cells),
+        table(gradient_columns(page), cells),
         *hidden(
             dense.inputs * len(neurons), len(inputs) * len(neurons), "weight", "largest gradients"
         ),
     ]
+
+
+def gradient_columns(page: Gradients) -> list[Column]:
+    w = Symbol("Θ" if page.notation.is_theta else "w")
+    slope, product = Partial(COST, w), multiply(Symbol("δ"), Symbol("a"))
+    gradient = page.equate(slope, product if page.rows == 1 else call("mean", product))
+    step = page.show(subtract(w, multiply(formula(page.rate), slope)))
+    return [Column(""), Column(gradient), Column(step)]
 
 
 def _after_the_step(page: Gradients) -> list[Block]:

@@ -47,12 +47,17 @@ def skipped_layers(page: Page, layers: list[int], position: int) -> list[Block]:
 
 
 def input_picture(sheet: Sheet) -> list[Block]:
-    image = sheet.network.image
+    picture = input_map(sheet, sheet.input)
+    return [Pictures([picture])] if picture else []
+
+
+def input_map(page: Page, values: Array) -> HeatMap | None:
+    image = page.network.image
     if image is None:
-        return []
-    low, high = min(sheet.input.min(), 0), sheet.input.max()
-    pixels = image.unflatten((sheet.input - low) / (high - low or 1))
-    return [Pictures([HeatMap(pixels, [f"the {image.size[0]} × {image.size[1]} input"])])]
+        return None
+    low, high = min(values.min(), 0), values.max()
+    pixels = image.unflatten((values - low) / (high - low or 1))
+    return HeatMap(pixels, [f"the {image.size[0]} × {image.size[1]} input"])
 
 
 def neuron_table(sheet: Sheet, layer: int, layers_shown: int) -> list[Block]:

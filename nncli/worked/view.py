@@ -36,6 +36,10 @@ class View(NamedTuple):
             return list(range(len(scores)))
         return sorted(np.argsort(-scores, kind="stable")[:most].tolist())
 
+    def first(self, count: int, whole: int = WHOLE_LAYER, few: int = _FEW_NEURONS) -> list[int]:
+        """Which to show where their values must not decide it."""
+        return list(range(count if self.everything or count <= whole else few))
+
     def ends(self, count: int, rows_each: int = _ROWS_PER_LAYER) -> list[int]:
         """Which of a long run, such as layers, to show: the first few and the last few."""
         half = max(1, self.room // rows_each // 2)

@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Annotated
+
+from nncli.cli.options import (
+    Blank,
+    Data,
+    Display,
+    Force,
+    Input,
+    LayerNumber,
+    Loading,
+    OptionalNetwork,
+    Output,
+    option,
+)
+
+
+def plot(
+    *,
+    network: OptionalNetwork = None,
+    file: Annotated[Path, option("--output -o", "FILE", "The picture: .png, .svg or .pdf.")],
+    given: Input,
+    weights: Annotated[
+        bool, option("--weights", None, "Draw the weights: as heat maps, or as pictures.")
+    ] = False,
+    boundary: Annotated[
+        bool, option("--boundary", None, "Draw what each neuron computes, for two inputs.")
+    ] = False,
+    data_file: Annotated[
+        str | None,
+        option("--data", "FILE", "Points for --boundary, or images for --weights to average."),
+    ] = None,
+    layer: LayerNumber = None,
+    blank: Blank = False,
+    force: Force = False,
+    display: Display,
+    loading: Loading,
+    data: Data,
+) -> None:
+    """Draw the network, its weights or its decision boundary.
+
+    \b
+    Example:
+      nncli plot config.yaml --input 1,2,3 -o network.png
+    """
+    from nncli.cli.last_run import resume
+    from nncli.cli.output import emit, emit_picture, guard
+    from nncli.results.pictures import picture_format
+    from nncli.results.plot import open_plot
+
+    picture_format(file)
+    request = resume(network, Input(data_file) if data_file else given, loading, data)
+    result = open_plot(request, display.view(blank), weights, boundary, layer, bool(data_file))
+    guard(file, result.case.files, force)
+    emit(result, Output())
+    emit_picture(result.chart, file)

@@ -1,0 +1,89 @@
+"""What the plots other than the network's diagram show, as plain data."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nncli.document.diagram import Diagram
+from nncli.document.expression import Symbol
+from nncli.document.rounding import Rounding
+
+Numbers = np.ndarray[Any, np.dtype[Any]]
+
+
+class Axis(NamedTuple):
+    label: str
+    names: Sequence[str] = ()  # of its rows or columns. Without, they count from 1.
+
+
+class Grid(NamedTuple):
+    """A matrix as a heat map."""
+
+    title: str
+    values: Numbers
+    down: Axis
+    across: Axis
+    key: str  # what the colours measure
+    rounding: Rounding | None = None  # to write the values in the cells with
+    biases: Numbers | None = None  # one more column, set apart
+    biases_first: bool = False
+    signed: bool = True
+
+
+class Gallery(NamedTuple):
+    """A layer's neurons as pictures."""
+
+    title: str
+    pictures: Numbers  # (neurons, rows, columns)
+    names: Sequence[str]
+    key: str
+    signed: bool
+
+
+class Field(NamedTuple):
+    """What one neuron computes over the plane. Both arrays are None on a worksheet."""
+
+    symbol: Symbol
+    name: str
+    values: Numbers | None  # (y, x)
+    z: Numbers | None  # whose zeros get a line
+
+
+class Stage(NamedTuple):
+    title: str
+    fields: Sequence[Field]
+    limits: tuple[float, float]  # of its colours
+
+
+class Plane(NamedTuple):
+    xs: Numbers
+    ys: Numbers
+    axes: tuple[str | Symbol, str | Symbol]
+    stages: Sequence[Stage]
+    points: Numbers  # (rows, 2)
+    labels: Numbers | None  # each point's class
+    classes: Sequence[str]
+    regions: Numbers | None  # the class that wins, (y, x)
+
+
+class Curves(NamedTuple):
+    """One measure by epoch."""
+
+    measure: str
+    lines: dict[str, list[float]]
+    percent: bool = False
+
+
+class History(NamedTuple):
+    curves: Sequence[Curves]
+
+
+class Maps(NamedTuple):
+    panels: Sequence[Grid | Gallery]
+
+
+class Chart(NamedTuple):
+    title: str
+    content: Diagram | Plane | Maps | History
+    notes: Sequence[str] = ()

@@ -1,0 +1,169 @@
+"""Documents as one web page, with no script and nothing to fetch."""
+
+from collections.abc import Sequence
+from html import escape
+from itertools import zip_longest
+from pathlib import Path
+
+from nncli.document.diagram import Diagram, Document
+from nncli.document.expression import Equation
+from nncli.document.report import (
+    GAP,
+    Anchor,
+    Bar,
+    Block,
+    Cell,
+    Column,
+    Command,
+    Heading,
+    HeatMap,
+    Inline,
+    Line,
+    Paragraph,
+    Pictures,
+    SideBySide,
+    Table,
+    Title,
+    Toned,
+    Working,
+    anchors,
+)
+from nncli.render.layout import lay_out
+from nncli.render.mathml import MathML, wrapping
+from nncli.render.svg import Links, data_address, svg
+from nncli.render.text import inert
+
+_PAGE = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<link rel="icon" href="data:,">
+<style>
+{style}</style>
+</head>
+<body>
+<main>
+{body}
+</main>
+</body>
+</html>
+"""
+_INLINE, _DISPLAY = MathML(), MathML(columns=True)
+
+
+def html(document: Document) -> str:
+    present = set(anchors(document))
+
+    def links(anchor: Anchor) -> str:
+        """To the neuron's arithmetic, or where that is not shown to its layer's."""
+        return next((_id(a) for a in (anchor, Anchor(anchor.layer)) if a in present), "")
+
+    return _PAGE.format(
+        title=next(_text(block.name) for block in document if isinstance(block, Title)),
+        style=Path(__file__).with_name("page.css").read_text(encoding="utf-8"),
+        body="\n".join(_block(block, links) for block in document),
+    )
+
+
+def _id(anchor: Anchor) -> str:
+    neuron = "" if anchor.neuron is None else f"-neuron-{anchor.neuron + 1}"
+    return f"layer-{anchor.layer + 1}{neuron}"
+
+
+def _target(anchor: Anchor | None) -> str:
+    return f' id="{_id(anchor)}" tabindex="-1"' if anchor else ""
+
+
+def _block(block: Block | Diagram, links: Links) -> str:
+    match block:
+        case Title(line, name):
+            return f'<p class="source">{_line(line)}</p>\n<h1>{_text(name)}</h1>'
+        case Heading(text, detail, anchor):
+            beside = f"<p>{_line(detail)}</p>" if detail else ""
+            return f"<hgroup{_target(anchor)}><h2>{_text(text)}</h2>{beside}</hgroup>"
+        case Paragraph(line, tone):
+            return f'<p class="{tone}">{_line(line)}</p>'
+        case Command(text):
+            return f"<pre><code>{_text(text)}</code></pre>"
+        case Working(equation, stacked):
+            return f'<div class="wide">{_working(equation, stacked)}</div>'
+        case SideBySide(equations):
+            return f'<div class="wide abreast">{"".join(map(_working, equations))}</div>'
+        case Table():
+            return f'<div class="wide">{_table(block)}</div>'
+        case Pictures(maps):
+            key = '<p class="quiet">Blue is positive, red negative.</p>'
+            figures = f'<div class="abreast">{"".join(map(_figure, maps))}</div>'
+            return figures + key * any(each.signed for each in maps)
+        case Diagram():
+            drawn = svg(lay_out(block), links)
+            hint = '<p class="quiet hint">Choose a neuron to go to its arithmetic.</p>'
+            return f'<figure class="wide diagram">{drawn}</figure>' + hint * ("<a " in drawn)
+
+
+def _working(equation: Equation, stacked: bool = False) -> str:
+    subject, *steps = map(wrapping, _DISPLAY.steps(equation))
+    if not stacked or len(steps) < 2:
+        return f'<div class="working">{"<wbr>".join([subject, *steps])}</div>'
+    lines = "".join(f"<div>{step}</div>" for step in steps)
+    return f'<div class="working stacked"><div>{subject}</div>{lines}</div>'
+
+
+def _figure(picture: HeatMap) -> str:
+    image = f'<img src="{data_address(picture)}" alt="A picture of the values">'
+    return f"<figure>{image}<figcaption>{_line(picture.caption)}</figcaption></figure>"
+
+
+def _table(table: Table) -> str:
+    heads = "".join(
+        f'<th scope="col" class="{column.align}">{_inline(column.header)}</th>'
+        for column in table.columns
+    )
+    head = f"<thead><tr>{heads}</tr></thead>" * any(column.header for column in table.columns)
+    rows = "\n".join(
+        f"<tr{_target(anchor)}>{''.join(map(_cell, row, table.columns))}</tr>"
+        for row, anchor in zip_longest(table.rows, table.anchors)
+    )
+    worked = ' class="worked"' * any(map(_is_worked, table.rows))
+    return f"<table{worked}>{head}<tbody>\n{rows}\n</tbody></table>"
+
+
+def _is_worked(row: Sequence[Cell]) -> bool:
+    """Whether it holds so much arithmetic that a phone must stack its cells."""
+    parts = [part for cell in row if not isinstance(cell, Bar) for part in cell]
+    return any(isinstance(part, Equation) and part.relations for part in parts)
+
+
+def _cell(cell: Cell, column: Column) -> str:
+    if isinstance(cell, Bar):
+        length = min(abs(cell.length), 1) / (1 + cell.signed)
+        start = cell.signed / 2 - length * (cell.length < 0)
+        ink = "negative" if cell.length < 0 else "positive"
+        bar = f'<span class="{ink}" style="margin-left: {start:.1%}; width: {length:.1%}"></span>'
+        return f'<td><div class="bar{" signed" * cell.signed}">{bar}</div></td>'
+    # Where cells are stacked, an equation says what it is, but a number needs its column's name.
+    named = isinstance(column.header, str) and column.header and not _is_worked([cell])
+    name = f' data-name="{_text(str(column.header))}"' if named else ""
+    return f'<td class="{column.align}"{name}>{_line(cell)}</td>'
+
+
+def _line(line: Line) -> str:
+    return "".join(map(_inline, line))
+
+
+def _inline(part: Inline) -> str:
+    match part:
+        case Toned(content, tone):
+            return f'<span class="{tone}">{_inline(content)}</span>' if content else ""
+        case Equation():
+            steps = list(map(wrapping, _INLINE.steps(part)))
+            if part.is_worked:
+                steps[-1] = f'<span class="result">{steps[-1]}</span>'
+            return f'<span class="equation">{"<wbr>".join(steps)}</span>'
+    return '<span class="gap"></span> ' if part == GAP else _text(part)
+
+
+def _text(text: str) -> str:
+    return escape(inert(text))

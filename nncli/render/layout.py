@@ -1,0 +1,207 @@
+"""Where everything in a network's diagram goes."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from nncli.document.diagram import Diagram, Rank, Unit
+from nncli.document.expression import Value
+from nncli.document.rounding import Rounding
+from nncli.render.scene import Disc, Edge, Ink, Label, Pixels, Point, Scene, Shape, text_width
+from nncli.render.text import inert, one_line
+
+_MARGIN, _HEADER, _KEY_LINE = 16, 62, 24
+_PICTURE = 112  # its longer side
+_MOST_WRITTEN = 16  # weights between two layers
+_ROOMY_UNITS = 6
+
+
+class _Style(NamedTuple):
+    roomy: bool  # with each unit's symbol and bias
+    radius: float
+    pitch: float  # from one unit to the next below
+    stride: float  # from one layer to the next
+    rounding: Rounding
+
+    def written(self, value: Value) -> str:
+        return one_line(self.rounding.show(value))
+
+    def typed(self, value: Value) -> str:
+        """With all its digits, if they are few."""
+        whole = one_line(self.rounding.show(self.rounding.given(value)))
+        return whole if len(whole) <= 9 else self.written(value)
+
+
+def lay_out(diagram: Diagram) -> Scene:
+    ranks, style = diagram.ranks, _style(diagram)
+    left = _MARGIN + max(_name_room(ranks[0], style), 54) + (_PICTURE + 20) * bool(diagram.picture)
+    right = left + style.stride * (len(ranks) - 1)
+    width = right + max(_name_room(ranks[-1], style), 64) + _MARGIN
+    depth = max(len(rank.units) + bool(rank.hidden) for rank in ranks) * style.pitch
+    middle = _HEADER + depth / 2
+    xs = [left + style.stride * number for number in range(len(ranks))]
+    places = [_places(rank, x, middle, style) for rank, x in zip(ranks, xs, strict=True)]
+
+    edges: list[Shape] = []
+    front: list[Shape] = []
+    for rank, (sources, points) in zip(ranks[1:], pairwise(places), strict=True):
+        targets = [point for unit, point in zip(rank.units, points, strict=False) if unit.number]
+        lines, labels = _edges(rank, sources, targets, style)
+        edges += lines
+        front += labels
+    for rank, x, points in zip(ranks, xs, places, strict=True):
+        front += _rank(rank, (x, middle), points, style, is_input=rank is ranks[0])
+    if diagram.picture:
+        rows, columns = diagram.picture.values.shape
+        size = (_PICTURE * columns / max(rows, columns), _PICTURE * rows / max(rows, columns))
+        front.append(Pixels((_MARGIN, middle - size[1] / 2), size, diagram.picture))
+    key, bottom = _key(diagram, style, width, _HEADER + depth + (8 if style.roomy else 22))
+    return Scene(width, bottom, [*edges, *front, *key])
+
+
+def _style(diagram: Diagram) -> _Style:
+    ranks, rounding = diagram.ranks, diagram.rounding
+    if len(ranks) > 5 or max(len(rank.units) for rank in ranks) > _ROOMY_UNITS:
+        stride = 190 if len(ranks) <= 5 else 135
+        return _Style(False, 17, 39, stride, Rounding(min(rounding.digits, 2)))
+    most = max(rank.weights.size for rank in ranks if rank.weights is not None)
+    stride = 270 if most <= 6 or most > _MOST_WRITTEN else 350 if most <= 12 else 440
+    return _Style(True, 28, 112, stride, rounding)
+
+
+def _places(rank: Rank, x: float, middle: float, style: _Style) -> list[Point]:
+    """The centre of each unit. A shortened layer keeps its last slot for the count."""
+    top = middle - (len(rank.units) + bool(rank.hidden) - 1) * style.pitch / 2
+    return [(x, top + number * style.pitch) for number in range(len(rank.units))]
+
+
+def _name(unit: Unit, style: _Style) -> str:
+    scaled = f"scaled: {style.written(unit.scaled)}" if unit.scaled else ""
+    return ", ".join(filter(None, [inert(unit.name), scaled]))
+
+
+def _name_room(rank: Rank, style: _Style) -> float:
+    return style.radius + 10 + max(text_width(_name(unit, style), 14) for unit in rank.units)
+
+
+def _rank(
+    rank: Rank, centre: Point, points: list[Point], style: _Style, is_input: bool
+) -> Iterator[Shape]:
+    x, middle = centre
+    if not rank.units:
+        yield from (Label(centre, "· · ·", 20), Label((x, middle + 22), rank.subtitle, 12, "quiet"))
+        return
+    yield Label((x, _MARGIN + 8), rank.title, 15, bold=True)
+    yield Label((x, _MARGIN + 28), rank.subtitle, 12, "quiet")
+    for unit, (_, y) in zip(rank.units, points, strict=True):
+        yield from _unit(unit, (x, y), rank.title, style)
+        if name := _name(unit, style):
+            beside = (style.radius + 8) * (-1 if is_input else 1)
+            yield Label((x + beside, y), name, 14, align="right" if is_input else "left")
+        if rank.hidden and not style.roomy and unit.value and unit.number and not unit.name:
+            at = (x - style.radius - 6, y) if is_input else (x - style.radius - 3, y - 14)
+            yield Label(at, str(unit.number), 10, "quiet", "right", backed=not is_input)
+    if rank.hidden:
+        below = points[-1][1] + style.pitch * 0.9
+        yield Label((x, below), f"+ {rank.hidden:,} more", 12, "quiet")
+
+
+def _unit(unit: Unit, at: Point, title: str, style: _Style) -> Iterator[Shape]:
+    x, y = at
+    value = style.written(unit.value) if unit.value else ""
+    if unit.number == 0:
+        value = "+1"
+    size = min(15 if style.roomy else 12, 1.8 * style.radius / text_width(value or "0", 1))
+    label = Label(at, value, size)
+    if style.roomy:
+        yield Label((x, y - style.radius - 14), unit.symbol, 16)
+        if unit.bias:
+            yield Label((x, y + style.radius + 11), f"bias {style.typed(unit.bias)}", 12, "quiet")
+    elif not value:
+        label = Label(at, str(unit.number), 11, "quiet")
+    description = f"{title}, neuron {unit.number}" + f": {value}" * bool(value)
+    yield Disc(at, style.radius, unit.level, label, not unit.number, unit.anchor, description)
+
+
+def _edges(
+    rank: Rank, sources: list[Point], targets: list[Point], style: _Style
+) -> tuple[list[Edge], list[Label]]:
+    if rank.weights is None:
+        return [], []
+    # From rim to rim, so that steep edges keep clear of what is written above and below a unit.
+    r = style.radius
+    ends = [((x0 + r, y0), (x1 - r, y1)) for x1, y1 in targets for x0, y0 in sources]
+    weights = rank.weights.ravel()
+    if np.isnan(weights[0]):
+        return [Edge(*pair, "quiet", 1, 0.8 if style.roomy else 0.35) for pair in ends], []
+    strengths = np.abs(weights) / (np.abs(weights).max() or 1)
+    edges = []
+    for (start, end), weight, strength in zip(ends, weights.tolist(), strengths, strict=True):
+        ink: Ink = "positive" if weight > 0 else "negative" if weight else "quiet"
+        if style.roomy:  # dashes tell the sign on a page without colour
+            edges.append(Edge(start, end, ink, 0.8 + 3 * strength, 0.9, dashed=weight < 0))
+        else:
+            edges.append(Edge(start, end, ink, 0.3 + 2 * strength, 0.12 + 0.7 * strength))
+    labels = []
+    if style.roomy and len(edges) <= _MOST_WRITTEN:
+        texts = [style.typed(Value(weight)) for weight in weights]
+        labels = list(_written_on(edges, texts, style))
+    return sorted(edges, key=lambda edge: edge.width), labels
+
+
+def _written_on(edges: list[Edge], texts: list[str], style: _Style) -> Iterator[Label]:
+    """Each weight on its edge, where it is clearest of the other edges and weights."""
+    starts, ends = np.array([e.start for e in edges]), np.array([e.end for e in edges])
+    slopes = (ends - starts)[:, 1] / (style.stride - 2 * style.radius)
+    taken: list[tuple[float, float, float]] = []
+    for number, (edge, text) in enumerate(zip(edges, texts, strict=True)):
+        half = text_width(text, 13) / 2 + 2
+        keep_off = half + 10
+        xs = np.linspace(edge.start[0] + keep_off, edge.end[0] - keep_off, 60)
+        ys = starts[:, 1, None] + slopes[:, None] * (xs - edge.start[0])  # of every edge
+        gaps = np.abs(ys - ys[number]) - np.abs(slopes[:, None]) * half - 9
+        clearance = np.delete(gaps, number, axis=0).min(axis=0, initial=12)
+        for x, y, other in taken:
+            apart = np.maximum(np.abs(xs - x) - half - other, np.abs(ys[number] - y) - 18)
+            clearance -= 100 * (apart < 2)
+        # Of equally clear places, the one towards the neuron that the weight belongs to.
+        best = int(np.argmax(clearance - 1e-3 * np.abs(np.linspace(0, 1, 60) - 0.75)))
+        taken.append((xs[best], ys[number, best], half))
+        yield Label(taken[-1][:2], text, 13, edge.ink, backed=True)
+
+
+def _key(diagram: Diagram, style: _Style, width: float, top: float) -> tuple[list[Shape], float]:
+    """What the colours mean, in centred lines, and where those end."""
+    weights = [rank.weights for rank in diagram.ranks if rank.weights is not None]
+    units = [unit for rank in diagram.ranks for unit in rank.units if unit.number]
+    origin = (0.0, 0.0)
+    entries: list[tuple[Edge | Disc, str]] = []
+    if any((matrix > 0).any() for matrix in weights):
+        entries.append((Edge(origin, origin, "positive", 3), "positive weight"))
+    if any((matrix < 0).any() for matrix in weights):
+        entries.append((Edge(origin, origin, "negative", 3, 1, style.roomy), "negative weight"))
+    if any(unit.value and unit.anchor for unit in units):
+        entries += [(Disc(origin, 7, -1), "below 0")] * any(unit.level < 0 for unit in units)
+        entries += [(Disc(origin, 7, 0), "activation 0"), (Disc(origin, 7, 1), "high")]
+    lines: list[list[tuple[Edge | Disc, str]]] = []
+    for entry in entries:
+        if not lines or sum(map(_entry_width, [*lines[-1], entry])) > width:
+            lines.append([])
+        lines[-1].append(entry)
+    shapes: list[Shape] = []
+    for number, line in enumerate(lines):
+        x, y = (width - sum(map(_entry_width, line))) / 2 + 8, top + number * _KEY_LINE
+        for sample, text in line:
+            if isinstance(sample, Edge):
+                shapes.append(sample._replace(start=(x, y), end=(x + 24, y)))
+            else:
+                shapes.append(sample._replace(at=(x + 17, y)))
+            shapes.append(Label((x + 30, y), text, 12, "quiet", "left"))
+            x += _entry_width((sample, text))
+    return shapes, top + len(lines) * _KEY_LINE - 6
+
+
+def _entry_width(entry: tuple[Shape, str]) -> float:
+    return 36 + text_width(entry[1], 12)

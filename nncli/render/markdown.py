@@ -1,0 +1,102 @@
+"""Documents as Markdown, with the math that GitHub and Jupyter typeset."""
+
+import re
+from collections.abc import Sequence
+
+from nncli.document.diagram import Diagram, Document
+from nncli.document.expression import Equation
+from nncli.document.report import (
+    GAP,
+    Bar,
+    Block,
+    Cell,
+    Command,
+    Heading,
+    Inline,
+    Line,
+    Paragraph,
+    SideBySide,
+    Table,
+    Title,
+    Toned,
+    Working,
+)
+from nncli.render.tex import TeX, abreast, is_aligned
+from nncli.render.text import inert
+
+_INLINE, _DISPLAY = TeX(width=24), TeX(width=40, columns=True)
+_BAR_LENGTH = 12
+# Math is looked for after Markdown has taken its escapes off, but never across a tag.
+_FENCED = {"$": r"<span>\$</span>", "\\": "<span>&#92;</span>"}
+
+
+def markdown(document: Document) -> str:
+    return "\n\n".join(filter(None, map(_block, document))) + "\n"
+
+
+def _block(block: Block | Diagram) -> str:
+    match block:
+        case Title(line, name):
+            return f"{_paragraph(line)}\n\n## {_escaped(name)}"
+        case Heading(text, detail):
+            return f"### {_escaped(text)}" + (f"\n\n{_paragraph(detail)}" if detail else "")
+        case Paragraph(line, tone):
+            return "> " * (tone == "notice") + _paragraph(line)
+        case Command(text):
+            return f"    {inert(text)}"  # no text can end an indented block, as it could a fence
+        case Working(equation, stacked):
+            return _display(_DISPLAY.lines(equation, stacked))
+        case SideBySide(equations):
+            return "\n\n".join(map(_display, abreast(_DISPLAY, equations)))
+        case Table():
+            return _table(block)
+    return ""  # one file of Markdown cannot hold a picture
+
+
+def _display(lines: list[str]) -> str:
+    body = " \\cr\n".join(lines)
+    if is_aligned(lines):
+        body = f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
+    return f"$$\n{body}\n$$"
+
+
+def _table(table: Table) -> str:
+    def row(cells: Sequence[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    header = row([_line([column.header]) for column in table.columns])
+    rule = row(["--:" if column.align == "right" else ":--" for column in table.columns])
+    return "\n".join([header, rule, *(row(list(map(_cell, cells))) for cells in table.rows)])
+
+
+def _cell(cell: Cell) -> str:
+    if not isinstance(cell, Bar):
+        return _line(cell)
+    return ("░" if cell.length < 0 else "█") * round(min(abs(cell.length), 1) * _BAR_LENGTH)
+
+
+def _paragraph(line: Line) -> str:
+    """Its first characters must not start a list or a rule."""
+    return re.sub(r"^(\d*)([-+=]|(?<=\d)[.)](?!\d))", r"\1\\\2", _line(line))
+
+
+def _line(line: Line) -> str:
+    return "".join(map(_inline, line)).strip()
+
+
+def _inline(part: Inline) -> str:
+    match part:
+        case Toned(str(text), "strong" | "good" | "bad") if text.strip():
+            # Asterisks next to punctuation or a space would be taken as they stand.
+            plain = text[0].isalnum() and text[-1].isalnum()
+            return f"**{_escaped(text)}**" if plain else f"<b>{_escaped(text)}</b>"
+        case Toned(content):
+            return _inline(content)
+        case Equation():
+            return " ".join(f"${piece}$" for piece in _INLINE.pieces(part))
+    return " &emsp; " if part == GAP else _escaped(str(part))
+
+
+def _escaped(text: str) -> str:
+    active = r"[`*\[\]<>&|~#$\\]|(?<![^\W_])_|_(?![^\W_])|:(?=//)"  # half_sse needs no escape
+    return re.sub(active, lambda found: _FENCED.get(found[0], f"\\{found[0]}"), inert(text))

@@ -1,0 +1,34 @@
+"""What the charts have in common."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from nncli.document.expression import Symbol
+from nncli.render.tex import TeX
+from nncli.render.text import inert
+
+# Okabe and Ito's colours, each with a shape, so that neither alone tells two classes apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+MARKERS = "o^sDvPX*<>"
+
+
+def worded(content: str | Symbol) -> dict[str, Any]:
+    """The arguments of matplotlib's `text`: a symbol is math, and nothing else is."""
+    if isinstance(content, Symbol):
+        return {"s": f"${TeX(0).symbol(content)}$", "parse_math": True}
+    return {"s": inert(content)}
+
+
+def axes_at(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
+    """In inches from the top left. Placing axes by hand is several times quicker than a layout."""
+    across, down = figure.get_size_inches()
+    return figure.add_axes(
+        (left / across, 1 - (top + height) / down, width / across, height / down)
+    )
+
+
+def write_at(figure: Figure, left: float, top: float, content: str | Symbol, **look: Any) -> None:
+    across, down = figure.get_size_inches()
+    figure.text(left / across, 1 - top / down, **worded(content), **look)

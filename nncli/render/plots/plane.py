@@ -1,0 +1,142 @@
+"""What each neuron computes over the plane: the layers from left to right, then the outcome."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from nncli.document.charts import Field, Plane, Stage
+from nncli.render.plots.parts import COLOURS, MARKERS, axes_at, worded, write_at
+from nncli.render.scene import INKS, shade
+from nncli.render.text import inert
+
+# In inches.
+_HEIGHT, _TITLE, _CAPTION, _BELOW = 4.6, 0.4, 0.42, 1.45
+_LEFT, _BETWEEN = 0.8, 0.14
+_LARGE = 3  # a panel of this side or more has room for full-size points
+_LOW, _HIGH = shade(-0.8), shade(0.7)  # paler than the diagram's, so that points stand out
+_ACTIVATIONS = LinearSegmentedColormap.from_list("activations", [_LOW, "white", _HIGH])
+
+
+def draw_plane(plane: Plane) -> Figure:
+    widths = [_LEFT + _tiling(stage)[1] * (_tiling(stage)[2] + _BETWEEN) for stage in plane.stages]
+    outcome = (_LEFT + _HEIGHT - _CAPTION) * (plane.regions is not None)
+    figure = Figure((sum(widths) + outcome, _TITLE + _HEIGHT + _BELOW))
+    for number, stage in enumerate(plane.stages):
+        _draw_stage(figure, plane, stage, sum(widths[:number]) + _LEFT)
+    if plane.regions is not None:
+        left, side = sum(widths) + _LEFT, _HEIGHT - _CAPTION
+        write_at(figure, left, _TITLE - 0.1, "The class that wins", size=12)
+        axes = axes_at(figure, left, _TITLE + _CAPTION, side, side)
+        tints = to_rgba_array(COLOURS, 0.2)[plane.regions % len(COLOURS)]
+        axes.imshow(tints, origin="lower", extent=_extent(plane), aspect="auto")
+        _finish(axes, plane, side, at_left=True, at_bottom=True)
+    if handles := _legend(plane):
+        labels = [str(handle.get_label()) for handle in handles]
+        columns = min(len(handles), 6)
+        figure.legend(
+            handles,
+            labels,
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0.06),
+            ncols=columns,
+            frameon=False,
+        )
+    return figure
+
+
+def _tiling(stage: Stage) -> tuple[int, int, float]:
+    """Rows, columns, and the side of each panel."""
+    count = len(stage.fields)
+    rows = count if count <= 3 else 2 if count == 4 else 3 if count in (5, 6, 9) else 4
+    return rows, -(-count // rows), _HEIGHT / rows - _CAPTION
+
+
+def _extent(plane: Plane) -> tuple[float, float, float, float]:
+    """Each point of the lattice is the centre of its pixel."""
+    dx, dy = (plane.xs[1] - plane.xs[0]) / 2, (plane.ys[1] - plane.ys[0]) / 2
+    return plane.xs[0] - dx, plane.xs[-1] + dx, plane.ys[0] - dy, plane.ys[-1] + dy
+
+
+def _colours(low: float, high: float) -> ScalarMappable:
+    """White is 0, as in the network's diagram, or else the value that is nearest to 0."""
+    if low < 0 < high:
+        return ScalarMappable(Normalize(-max(high, -low), max(high, -low)), _ACTIVATIONS)
+    ends = ["white", _HIGH] if low >= 0 else [_LOW, "white"]
+    half = LinearSegmentedColormap.from_list("half", ends)
+    return ScalarMappable(Normalize(low, high if high > low else low + 1), half)
+
+
+def _draw_stage(figure: Figure, plane: Plane, stage: Stage, left: float) -> None:
+    rows, columns, side = _tiling(stage)
+    colours = _colours(*stage.limits)
+    write_at(figure, left, _TITLE - 0.1, stage.title.replace(", ", ",\n"), size=12)
+    for number, field in enumerate(stage.fields):
+        column, row = divmod(number, rows)
+        x, y = left + column * (side + _BETWEEN), _TITLE + row * (side + _CAPTION) + _CAPTION
+        axes = axes_at(figure, x, y, side, side)
+        write_at(figure, x, y - 0.11, field.symbol, size=12)
+        write_at(figure, x + 0.36, y - 0.11, field.name, size=9)
+        _draw_field(axes, plane, field, colours)
+        _finish(axes, plane, side, at_left=column == 0, at_bottom=row == rows - 1)
+    if stage.fields[0].values is not None:
+        width = min(columns * (side + _BETWEEN) - _BETWEEN, 2.4)
+        key = axes_at(figure, left, _TITLE + _HEIGHT + 0.68, width, 0.11)
+        figure.colorbar(colours, key, orientation="horizontal", ticks=MaxNLocator(2))
+        key.tick_params(labelsize=9)
+
+
+def _draw_field(axes: Axes, plane: Plane, field: Field, colours: ScalarMappable) -> None:
+    if field.values is not None:
+        shades = colours.to_rgba(field.values, bytes=True)
+        axes.imshow(shades, origin="lower", extent=_extent(plane), aspect="auto")
+    if field.z is not None and field.z.min() < 0 < field.z.max():
+        axes.contour(plane.xs, plane.ys, field.z, [0], colors=INKS["text"], linewidths=1)
+
+
+def _finish(axes: Axes, plane: Plane, side: float, at_left: bool, at_bottom: bool) -> None:
+    """The points and the frame."""
+    few = len(plane.points) <= 20
+    size = (9 if few else 5.5) * min(1, side / _LARGE + 0.15)
+    for label in [None] if plane.labels is None else np.unique(plane.labels):
+        x, y = plane.points[slice(None) if label is None else plane.labels == label].T
+        axes.add_line(_dots(x, y, label, size))
+    axes.set(xlim=_extent(plane)[:2], ylim=_extent(plane)[2:])
+    axes.tick_params(labelsize=9, length=2)
+    for axis, name, shown in zip(
+        (axes.xaxis, axes.yaxis), plane.axes, (at_bottom, at_left), strict=True
+    ):
+        if not shown:
+            axis.set_ticks([])
+            continue
+        axis.set_major_locator(MaxNLocator(5 if side > _LARGE else 2, steps=[1, 2, 5, 10]))
+        look = worded(name)
+        if side > 1.3 or "parse_math" in look or axis is axes.xaxis:
+            axis.set_label_text(look.pop("s"), size=10 + 3 * len(look), **look)
+
+
+def _dots(x: Sequence[float], y: Sequence[float], label: int | None, size: float) -> Line2D:
+    colour = INKS["text"] if label is None else COLOURS[label % len(COLOURS)]
+    marker = MARKERS[(label or 0) % len(MARKERS)]
+    return Line2D(x, y, ls="", marker=marker, ms=size, mfc=colour, mec="white", mew=size / 12)
+
+
+def _legend(plane: Plane) -> list[Artist]:
+    handles: list[Artist] = []
+    shown = [part.ravel() for part in (plane.labels, plane.regions) if part is not None]
+    for label in np.unique(np.concatenate(shown)) if shown else []:
+        name = inert(plane.classes[label])
+        handles.append(_dots([], [], label, 8))
+        handles[-1].set_label("class " * name.isdigit() + name)
+    if plane.labels is None and len(plane.points):
+        handles.append(_dots([], [], None, 8))
+        handles[-1].set_label("input")
+    if any(field.z is not None for stage in plane.stages for field in stage.fields):
+        handles.append(Line2D([], [], color=INKS["text"], lw=1, label="z = 0"))
+    return handles

@@ -1,0 +1,91 @@
+"""A picture as shapes in their places, which SVG, TikZ and matplotlib each only paint.
+
+Lengths are in pixels, and y runs down.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from nncli.document.expression import Symbol
+from nncli.document.report import Anchor, HeatMap
+
+Ink = Literal["text", "quiet", "positive", "negative"]
+Point = tuple[float, float]
+
+# Blue against red, and gold against violet, stay apart in every kind of colour blindness.
+INKS: dict[Ink, str] = {
+    "text": "#1c2128",
+    "quiet": "#636c76",
+    "positive": "#2166ac",
+    "negative": "#b2182b",
+}
+HIGH, LOW = "#f7b733", "#a99fd6"  # of an activation; both light enough to write on
+
+
+class Label(NamedTuple):
+    at: Point
+    content: str | Symbol
+    size: float = 13
+    ink: Ink = "text"
+    align: Literal["left", "center", "right"] = "center"
+    bold: bool = False
+    backed: bool = False  # it hides the edge that it stands on
+
+
+class Edge(NamedTuple):
+    start: Point
+    end: Point
+    ink: Ink
+    width: float
+    opacity: float = 1
+    dashed: bool = False
+
+
+class Disc(NamedTuple):
+    at: Point
+    radius: float
+    level: float = 0  # of its shade, from −1 to 1
+    label: Label | None = None
+    dashed: bool = False
+    anchor: Anchor | None = None
+    description: str = ""
+
+
+class Pixels(NamedTuple):
+    corner: Point
+    size: Point
+    picture: HeatMap
+
+
+Shape = Edge | Disc | Label | Pixels
+
+
+class Scene(NamedTuple):
+    width: float
+    height: float
+    shapes: Sequence[Shape]  # from the back to the front
+
+
+def text_width(text: str, size: float) -> float:
+    """A generous guess, since each painter has a font of its own."""
+    return size * sum(0.62 if ord(c) < 0x2E00 and c not in "MWmw@%" else 1 for c in text)
+
+
+def tinted(levels: Any, high: str, low: str) -> np.ndarray[Any, np.dtype[np.uint8]]:
+    """RGB for levels from −1 to 1, with white at 0."""
+    level = np.asarray(levels)[..., None]
+    end = np.where(level > 0, list(bytes.fromhex(high[1:])), list(bytes.fromhex(low[1:])))
+    colours: np.ndarray[Any, Any] = np.rint(255 + (end - 255) * np.minimum(np.abs(level), 1))
+    return colours.astype(np.uint8)
+
+
+def shade(level: float) -> str:
+    return f"#{tinted(level, HIGH, LOW).tobytes().hex()}"
+
+
+def rgb(picture: HeatMap) -> np.ndarray[Any, np.dtype[np.uint8]]:
+    if picture.signed:
+        return tinted(picture.values, INKS["positive"], INKS["negative"])
+    return tinted(1 - picture.values, "#000000", "#000000")

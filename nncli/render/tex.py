@@ -1,0 +1,190 @@
+"""Equations in the TeX that pdflatex, MathJax and KaTeX all read.
+
+Markdown sees it first, so it never has a backslash before punctuation, nor an underscore
+after punctuation, which could open emphasis.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from nncli.document.expression import Equation, Symbol
+from nncli.render.equation import BREAK, Spelling
+
+_GREEK = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+)
+LETTERS = {
+    letter: f"\\{name}"
+    for letter, name in zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True)
+} | {"∂": r"\partial", "ŷ": r"\hat y", "½": r"\tfrac12", "…": r"\cdots", "√": r"\surd"}
+OPERATORS = {"−": "-", "≈": r"\approx", "⊙": r"\odot", "·": r"\cdot"}
+
+_MOST_COLUMNS = 10  # amsmath's limit
+_MOST_ROWS = 30  # on a page
+_PAIRS = {"()": ("(", ")"), "[]": ("[", "]"), "||": (r"\lvert ", r"\rvert ")}
+
+
+class TeX(Spelling):
+    """`width` is the line's, in ems. With `columns`, a vector stands upright."""
+
+    stacks_fractions = True
+
+    def __init__(self, width: float, columns: bool = False) -> None:
+        self.width, self.columns = width, columns
+
+    def number(self, digits: str, power: int | None) -> str:
+        return digits if power is None else rf"{digits}{{\times}}10^{{{power}}}"
+
+    def symbol(self, symbol: Symbol) -> str:
+        name, prime, _ = symbol.name.partition("′")
+        upright = r"\mathrm{" + name.replace("_", r"\text{-}") + "}"
+        text = r"\sum" if name == "Σ" else LETTERS.get(name, name) if len(name) == 1 else upright
+        below = subscript(symbol)
+        text += "'" * bool(prime) + f"_{{{LETTERS.get(below, below)}}}" * bool(below)
+        if symbol.layer is not None:
+            text += f"^{{({symbol.layer})}}"
+        return text + " " * bool(re.search(r"\\\w+$", text))  # a command must not run into a letter
+
+    def words(self, text: str) -> str:
+        return rf"\text{{{text}}}" + r"\mathopen{}" * text.endswith(" ")  # a minus next is a sign
+
+    def blank(self, width: int) -> str:
+        return rf"\underline{{\rule{{0pt}}{{1.5em}}\hspace{{{width * 0.55:.1f}em}}}}"
+
+    def infix(self, operator: str) -> str:
+        if operator in ("", "·"):
+            return f" {OPERATORS[operator]} " if operator else ""
+        return f",{BREAK}" if operator == "," else f"{BREAK}{OPERATORS.get(operator, operator)} "
+
+    def negative(self, operand: str) -> str:
+        return f"-{operand}"
+
+    def brackets(self, inside: str, pair: str = "()") -> str:
+        left, right = _PAIRS[pair]
+        if r"\begin" in inside and BREAK not in inside:
+            return rf"\left{left}{inside}\right{right}"
+        if r"\dfrac" in inside:  # \left and \right could not be parted by a line's end
+            return rf"\Bigl{left}{inside}\Bigr{right}"
+        return left + inside + right
+
+    def fraction(self, top: str, bottom: str) -> str:
+        if ems(top) > self.width / 2:  # on one level it can wrap
+            return f"{self.brackets(top)} / {self.brackets(bottom) if BREAK in bottom else bottom}"
+        return _unbroken(rf"\dfrac{{{top}}}{{{bottom}}}")
+
+    def partial(self, of: str, by: str) -> str:
+        return rf"\dfrac{{\partial {of}}}{{\partial {by}}}"
+
+    def power(self, base: str, exponent: str) -> str:
+        exponent = r"\top" if exponent.strip() == "T" else _unbroken(exponent)
+        return f"{base.rstrip()}^{{{exponent}}}"
+
+    def vector(self, items: list[str]) -> str:
+        return self.matrix([[item] for item in items]) if self.columns else super().vector(items)
+
+    def matrix(self, rows: list[list[str]]) -> str:
+        if len(rows) > _MOST_ROWS:
+            return self.brackets(f";{BREAK}".join(map(self.infix(",").join, rows)), "[]")
+        bands: list[list[tuple[str, ...]]] = [[]]
+        for column in zip(*rows, strict=True):
+            used = sum(max(map(ems, cells)) + 1 for cells in [*bands[-1], column])
+            if bands[-1] and (used > self.width - 7 or len(bands[-1]) == _MOST_COLUMNS):
+                bands.append([])
+            bands[-1].append(column)
+        if len(bands) == 1:
+            return _grid("bmatrix", bands[0])
+        # Too wide for a line: its columns run on, between one pair of brackets.
+        first, *middle, last = (_grid("matrix", band) for band in bands)
+        more = rf"\cdots{BREAK}\cdots"
+        return more.join([rf"\left[{first}\right.", *middle, rf"\left.{last}\right]"])
+
+    def pieces(self, equation: Equation) -> list[str]:
+        """An equation in running text, in parts that each fit the line."""
+        return _filled("".join(self.steps(equation)), self.width)
+
+    def lines(self, equation: Equation, stacked: bool) -> list[str]:
+        """An equation set apart: one line, or lines with `&` where they align."""
+        steps = self.steps(equation)
+        whole = "".join(steps)
+        if ems(whole) <= self.width and not (stacked and len(steps) > 2):
+            return _filled(whole, math.inf)
+        subject = "" if ems(steps[0]) > self.width / 4 else _unbroken(steps.pop(0))
+        room = self.width - ems(subject) - 2
+        lines = [
+            "&" + r"\qquad " * bool(number) + part
+            for step in (steps if stacked else ["".join(steps)])
+            for number, part in enumerate(_filled(step, room))
+        ]
+        return [f"{subject} {lines[0]}", *lines[1:]]
+
+
+def abreast(tex: TeX, equations: Sequence[Equation]) -> Iterator[list[str]]:
+    """Displays, each as its lines, with as many equations side by side as fit."""
+    row = ""
+    for equation in equations:
+        lines = tex.lines(equation, stacked=False)
+        if row and (is_aligned(lines) or ems(row + lines[0]) + 2 > tex.width):
+            yield [row]
+            row = ""
+        if is_aligned(lines):
+            yield lines
+        else:
+            row += r" \qquad " * bool(row) + lines[0]
+    if row:
+        yield [row]
+
+
+def is_aligned(lines: list[str]) -> bool:
+    return "&" in lines[0].partition(r"\begin")[0]
+
+
+def subscript(symbol: Symbol) -> str:
+    parts = [str(index) for index in symbol.indices]
+    return ("," if any(len(part) > 1 for part in parts) else "").join(parts)
+
+
+def ems(tex: str) -> float:
+    """About how wide it is set, and rather more than less."""
+
+    def grid(found: re.Match[str]) -> str:
+        columns = zip(*(row.split("&") for row in found[1].split(r"\cr")), strict=True)
+        return "0" * round(2 * sum(max(map(ems, column)) + 1 for column in columns) + 1)
+
+    tex = re.sub(r"\\begin\{b?matrix\}(.*?)\\end\{b?matrix\}", grid, tex)
+    tex = re.sub(r"\\hspace\{([\d.]+)em\}", lambda found: "0" * round(2 * float(found[1])), tex)
+    tex = re.sub(
+        r"\\(mathrm|text|left|right|Big[lr]?|dfrac|underline|mathopen)\b|\\rule\{0pt\}\{.*?\}",
+        "",
+        tex,
+    )
+    tex = re.sub(r"(_\{[^{}]*\})\^\{[^{}]*\}", r"\1..", tex)  # one stands over the other
+    tex = re.sub(r"\\(cdot|times)\b", "W", tex)
+    tex = re.sub(rf"\\[a-zA-Z]+|{BREAK}[-+=]", "W0", tex)
+    widths = {" ": 0, "{": 0, "}": 0, "_": 0, "^": 0, BREAK: 0, ".": 0.3, "(": 0.4, ")": 0.4}
+    return sum(widths.get(c, 0.8 if c.isupper() or c == "-" else 0.5) for c in tex)
+
+
+def _grid(environment: str, columns: list[tuple[str, ...]]) -> str:
+    body = r" \cr ".join(" & ".join(row) for row in zip(*columns, strict=True))
+    return _unbroken(rf"\begin{{{environment}}} {body} \end{{{environment}}}")
+
+
+def _unbroken(tex: str) -> str:
+    return tex.replace(BREAK, " ")
+
+
+def _filled(tex: str, width: float) -> list[str]:
+    lines: list[str] = []
+    used = 0.0
+    for piece in filter(None, tex.split(BREAK)):
+        size = ems(BREAK + piece)
+        if lines and used + size <= width:
+            lines[-1] += f" {piece}"
+            used += size
+        else:
+            # With nothing before it, TeX would take a minus for a sign.
+            lines.append("{}" * bool(lines and re.match(r"[-+] ", piece)) + piece)
+            used = size
+    return [re.sub(" +", " ", line).strip() for line in lines]

@@ -1,0 +1,52 @@
+"""The learning curve and the confusion matrix."""
+
+from collections import Counter
+
+import numpy as np
+
+from nncli.document.charts import Axis, Chart, Curves, Grid, History, Maps
+from nncli.document.rounding import Rounding
+from nncli.engine.survey import Survey
+from nncli.errors import counted
+from nncli.worked.data import percent, short
+from nncli.worked.train import Epoch
+
+_MOST_CLASSES = 30
+
+
+def learning_curve(title: str, cost: str, epochs: list[Epoch]) -> Chart:
+    runs = {
+        "training": [epoch.training for epoch in epochs],
+        "validation": [epoch.validation for epoch in epochs if epoch.validation],
+    }
+    runs = {name: scores for name, scores in runs.items() if scores}
+    costs = Curves(f"cost ({cost})", {name: [s.cost for s in run] for name, run in runs.items()})
+    if epochs[0].training.classes:
+        shares = {name: [s.correct / s.rows for s in run] for name, run in runs.items()}
+        quality = Curves("accuracy", shares, percent=True)
+    else:
+        quality = Curves("RMSE", {name: [s.rmse for s in run] for name, run in runs.items()})
+    note = "Training figures are means over each epoch's batches, taken as the weights moved."
+    return Chart(title, History([costs, quality]), [note])
+
+
+def confusion_matrix(title: str, survey: Survey, names: tuple[str, ...]) -> Chart:
+    assert survey.score
+    mistakes: Counter[int] = Counter(dict.fromkeys(range(len(names)), 0))
+    for (label, prediction), count in survey.pairs.items():
+        if label != prediction:
+            mistakes.update({label: count, prediction: count})
+    shown = sorted(position for position, _ in mistakes.most_common(_MOST_CLASSES))
+    counts = np.array([[survey.pairs.get((i, j), 0) for j in shown] for i in shown])
+    labels, right = [short(names[position], 16) for position in shown], survey.score.correct
+    grid = Grid(
+        f"{right:,} of {counted(survey.rows, 'row')} right ({percent(right, survey.rows)})",
+        counts,
+        Axis("label", labels),
+        Axis("prediction", labels),
+        "rows",
+        Rounding(0),
+        signed=False,
+    )
+    note = f"These are the {len(shown)} most confused of {len(names):,} classes."
+    return Chart(title, Maps([grid]), [note] * (len(shown) < len(names)))

@@ -1,0 +1,137 @@
+"""The forward and backward passes with room for the results in place of them.
+
+Nothing here reads a computed value, not even to choose the neurons, so none can show through.
+"""
+
+from nncli.document.expression import (
+    Blank,
+    Equation,
+    Expression,
+    multiply,
+)
+from nncli.document.report import (
+    Anchor,
+    Block,
+    Cell,
+    Column,
+    Heading,
+    Paragraph,
+    SideBySide,
+    Toned,
+    Working,
+    remark,
+    spaced,
+    table,
+)
+from nncli.worked.backward import gradient_columns
+from nncli.worked.costs import COST
+from nncli.worked.forward import layer_heading, skipped_layers
+from nncli.worked.gradients import BIAS, Gradients
+from nncli.worked.sheet import SOFTMAX_SUM, Page
+from nncli.worked.view import WHOLE_SUM, hidden
+
+_RESULT, _PRODUCT, _SUM = Blank(8), Blank(16), Blank(30)
+
+
+def forward_worksheet(page: Page, vectorized: bool, only: int | None) -> list[Block]:
+    n, network = page.notation, page.network
+    layers = page.view.ends(page.last + 1) if only is None else [only]
+    blocks: list[Block] = []
+    if network.input_scaling:
+        blocks += [Heading("Input scaling"), _asked(page, n.feed(0), network.inputs)]
+    for position, layer in enumerate(layers):
+        blocks += [*skipped_layers(page, layers, position), *layer_heading(page, layer)]
+        blocks += _matrix_steps(page, layer) if vectorized else _neurons(page, layer)
+        if not network.layers[layer].activation.elementwise:
+            total = page.equate(SOFTMAX_SUM, _SUM, _RESULT)
+            blocks.append(Paragraph(spaced("Sum over the layer:", total)))
+    return [*blocks, Heading("Output"), _asked(page, n.output(), network.outputs)]
+
+
+def _blanks(page: Page, name: Expression, size: int) -> Equation:
+    return page.equate(name, page.vector(size, lambda _: _RESULT))
+
+
+def _asked(page: Page, name: Expression, size: int) -> Block:
+    return Paragraph([_blanks(page, name, size)])
+
+
+def _neurons(page: Page, layer: int) -> list[Block]:
+    n, size = page.notation, page.network.layers[layer].size
+    shown = page.view.first(size)
+    rows: list[list[Cell]] = [
+        [
+            [page.neuron_name(layer, j)],
+            [page.equate(n.z(layer, j), _SUM, _RESULT)],
+            [page.equate(n.a(layer, j), _RESULT)],
+        ]
+        for j in shown
+    ]
+    anchors = [Anchor(layer, j) for j in shown]
+    return [table([Column("")] * 3, rows, anchors), *hidden(size, len(shown), "neuron")]
+
+
+def _matrix_steps(page: Page, layer: int) -> list[Block]:
+    n, dense = page.notation, page.network.layers[layer]
+    names = [n.z(layer), n.a(layer)]
+    product = [multiply(n.weight(layer), n.a(layer - 1))]
+    biased = dense.biases is not None and not n.is_theta
+    return [SideBySide([_blanks(page, name, dense.size) for name in product * biased + [*names]])]
+
+
+def backward_worksheet(page: Gradients, layers: list[int], neuron: int | None) -> list[Block]:
+    n, first = page.notation, page.row(0)
+    shown = [layers[position] for position in page.view.ends(len(layers), rows_each=12)]
+    blocks: list[Block] = [Heading("Forward pass"), *_each_row(page)]
+    for layer in shown:
+        size = page.network.layers[layer].size
+        both = (_blanks(page, name, size) for name in (n.z(layer), n.a(layer)))
+        blocks.append(Paragraph(spaced(*both)))
+    mean = "the mean over the rows" * (page.rows > 1)
+    blocks += [
+        Heading("Cost", spaced(page.equate(COST, first.cost_formula()), mean)),
+        Working(page.equate(COST, _SUM, _RESULT)),
+    ]
+    shown.reverse()
+    for position, layer in enumerate(shown):
+        if len(shown) < len(layers):
+            blocks += skipped_layers(page, shown, position)
+        size = page.network.layers[layer].size
+        neurons = page.view.first(size) if neuron is None else [neuron]
+        blocks += [*_deltas(page, layer, neurons), *_gradients(page, layer, neurons)]
+        blocks += hidden(size, len(neurons), "neuron") if neuron is None else []
+    if page.work.after:
+        blocks += [Heading("After the step"), Working(page.equate(COST, _SUM, _RESULT))]
+    return blocks
+
+
+def _each_row(page: Gradients) -> list[Block]:
+    return [remark(f"Once for each of the {page.rows:,} rows.")] if page.rows > 1 else []
+
+
+def _deltas(page: Gradients, layer: int, neurons: list[int]) -> list[Block]:
+    n = page.notation
+    rule = page.equate(n.delta(layer), page.row(0).delta_formula(layer))
+    rows: list[list[Cell]] = [[[page.equate(n.delta(layer, j), _SUM, _RESULT)]] for j in neurons]
+    return [
+        Heading(page.layer_title(layer), [rule], Anchor(layer)),
+        *_each_row(page),
+        table([Column("")], rows, [Anchor(layer, j) for j in neurons]),
+    ]
+
+
+def _gradients(page: Gradients, layer: int, neurons: list[int]) -> list[Block]:
+    dense, lesson = page.network.layers[layer], page.work.lesson
+    inputs = page.view.first(dense.inputs, WHOLE_SUM, few=3)
+    bias = [BIAS] * (dense.biases is not None)
+    rows: list[list[Cell]] = []
+    for j in neurons:
+        for k in bias + inputs if page.notation.is_theta else inputs + bias:
+            room: Cell = [page.equate(_PRODUCT, _RESULT)]
+            frozen: Cell = [Toned("frozen", "quiet")] if k == BIAS and lesson.freeze_biases else []
+            update = [] if lesson.lr is None else frozen or room
+            rows.append([[page.show(page.parameter_name(layer, j, k))], room, update])
+    return [
+        table(gradient_columns(page), rows),
+        *hidden(dense.inputs * len(neurons), len(inputs) * len(neurons), "weight"),
+    ]
