@@ -20,6 +20,14 @@ _THETA = re.compile(r"(?i)(.*\.)?theta_?(\d+|\{\d+\})")
 _EXPORT = (
     'Export the model to ONNX, which says all it does: torch.onnx.export(model, x, "model.onnx")'
 )
+# Matrices whose shapes can pass for a chain of dense layers, by the names that give them away.
+_IMPOSTORS = {
+    "a recurrent layer": r"_hh(_l\d|$)|recurrent_kernel",
+    "an embedding": r"(^|[./])(\w+_)?emb(ed|eddings?)?(_tokens)?\.weight$",
+    "an attention layer": r"in_proj_weight|(^|[./])(k_proj|to_k|wk)\.weight$",
+    "a LoRA adapter": r"lora_",
+    "a reparametrized or pruned layer": r"weight_(orig|mask|g|v)$|parametrizations\.",
+}
 _MOST_SHOWN = 12  # layers in a suggested YAML file
 
 
@@ -121,6 +129,11 @@ def _refuse_other_layers(tensors: Tensors) -> None:
                 "whether it comes before or after the activation",
                 _EXPORT,
             )
+        for kind, pattern in _IMPOSTORS.items():
+            # A layer with biases is a dense one, whatever it is called.
+            is_dense = kind == "an embedding" and f"{layer}.bias" in tensors
+            if re.search(pattern, name) and not is_dense:
+                raise refusal(quoted(name), f"belongs to {kind}, not to a plain dense one")
         if _form(name) and array.ndim > 2:
             raise refusal(quoted(name), f"is a convolution's kernel (it has {array.ndim} axes)")
         if _form(name):

@@ -1,6 +1,7 @@
 """Networks from files of weights alone: state dicts, safetensors, .npz and .mat."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from nncli.engine.activations import UNKNOWN, Activation
 from nncli.engine.network import Network
 from nncli.errors import InputError, at, counted, listed, quoted
 from nncli.files.networks.chain import Chain
-from nncli.files.networks.weights_names import Named, pair_up, theta_layers
+from nncli.files.networks.weights_names import Named, pair_up, theta_layers, unsettled
 from nncli.files.networks.weights_order import arrange
 from nncli.files.spelling import parse_activation
 from nncli.files.tensors import Tensors, read_tensors, under
@@ -23,18 +24,12 @@ def read(path: Path, part: str | None, activation: str | None) -> Network:
         tensors = {name: tensors[name] for name in under(tensors, part)}
     tensors, notes = _state_dict(tensors, path)
     if thetas := theta_layers(tensors):
-        if rest := [name for name in tensors if name not in {layer.weights for layer in thetas}]:
-            if any(re.fullmatch(r"(?i)(b|bias)_?\d+", name) for name in rest):
-                raise InputError(
-                    "it holds biases beside Θ matrices, which have theirs in the first column",
-                    f"Name the arrays in a YAML file: weights: {path.name}#{thetas[0].weights}",
-                )
-            notes.append(f"Not part of the network: {listed(rest, 6)}.")
+        notes += _beside(thetas, tensors, path)
         readings = [thetas]
     else:
         readings = pair_up(tensors, path)
     layers, reason = arrange(readings, path, keeps_order=path.suffix.lower() not in _SORTED)
-    notes.insert(0, f"Layer order, {reason}: {listed((layer.name for layer in layers), 12)}.")
+    notes.insert(0, f"Layer order, {reason}: {listed((layer.name for layer in layers), 50)}.")
     if len(readings) > 1:
         per = "input" if layers[0].form == "kernel" else "neuron"
         notes.append(f"Each matrix is read as one row per {per}, the only way that the shapes fit.")
@@ -67,8 +62,24 @@ def _state_dict(tensors: Tensors, path: Path) -> tuple[Tensors, list[str]]:
     if len(models) != 1:
         return tensors, []
     rest = dict.fromkeys(name.split("/")[0] for name in tensors if folders[name] != models[0])
-    notes = [f"Not part of the network: {listed(rest, 6)}."] if rest else []
-    return {name: array for name, array in tensors.items() if folders[name] == models[0]}, notes
+    return {
+        name: array for name, array in tensors.items() if folders[name] == models[0]
+    }, _passed_over(rest)
+
+
+def _beside(thetas: list[Named], tensors: Tensors, path: Path) -> list[str]:
+    """A saved workspace holds data beside its Θ matrices, but it must hold no other parameters."""
+    used = {layer.weights for layer in thetas}
+    rest = [name for name in tensors if name not in used]
+    if unused := [
+        name for name in rest if re.search(r"(?i)^(b|bias)_?\d+$|\.(weight|bias)$", name)
+    ]:
+        raise unsettled(f"{listed(map(quoted, unused), 8)} would be left unused", thetas, path)
+    return _passed_over(rest)
+
+
+def _passed_over(names: Collection[str]) -> list[str]:
+    return [f"Not part of the network: {listed(names, 6)}."] if names else []
 
 
 def _network(

@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+from numpy.lib import format as npy
 
 from nncli.engine import Array
 from nncli.errors import InputError, quoted
@@ -42,7 +43,12 @@ def read(path: Path) -> Tensors:
 
 
 def _array(data: bytes) -> Array:
-    if b"'|O'" in data[10 : data.find(b"\n", 10)]:  # pickled objects are never opened
+    """A view of a .npy file's bytes, so that a header alone can claim no memory."""
+    stream = io.BytesIO(data)
+    is_first_version = npy.read_magic(stream) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, by_columns, dtype = read_header(stream)
+    if dtype.hasobject or not dtype.itemsize:  # pickled objects are never opened
         return OPAQUE
-    array: Array = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
-    return array
+    values = np.frombuffer(memoryview(data)[stream.tell() :], dtype)
+    return values.reshape(shape, order="F" if by_columns else "C")

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import onnxruntime
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper, load, numpy_helper
 
 from nncli.engine.forward import forward
 from nncli.errors import InputError
@@ -174,6 +174,17 @@ def test_a_real_convolution_is_refused(kernel, pads, tmp_path):
     g.add("Conv", ..., g.values(2, 1, kernel, kernel), pads=[pads] * 4)
     with pytest.raises(InputError, match=r"Conv .* is a convolution"):
         load_network(g.save(tmp_path))
+
+
+def test_a_models_own_functions_are_written_out(tmp_path):
+    path = Graph([1, 3]).dense(3, 2).add("Squash", domain="mine").save(tmp_path)
+    model, body = load(path), [helper.make_node("Tanh", ["z"], ["a"])]
+    model.functions.append(
+        helper.make_function("mine", "Squash", ["z"], ["a"], body, model.opset_import)
+    )
+    model.opset_import.append(helper.make_opsetid("mine", 1))
+    path.write_bytes(model.SerializeToString())
+    assert load_network(path).layers[0].activation.name == "tanh"
 
 
 def test_a_short_file_cannot_compute_a_huge_constant(tmp_path):

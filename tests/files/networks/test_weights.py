@@ -77,6 +77,12 @@ def test_shapes_settle_a_layout_that_names_do_not(saved, turned, suffix):
     assert np.array_equal(network.layers[0].weights, arrays["W1"].T if turned else arrays["W1"])
 
 
+def test_column_major_and_big_endian_arrays_keep_their_values(saved):
+    weights = np.arange(6.0).reshape(2, 3)
+    (layer,) = load_network(saved({"weight": np.asfortranarray(weights, ">f4")})).layers
+    assert layer.weights.tolist() == weights.tolist()
+
+
 def test_a_bare_list_of_arrays_is_read_in_pairs(saved):
     arrays = state("12", [4, 3, 2], turned=True).values()
     assert load_network(saved({f"arr_{i}": a for i, a in enumerate(arrays)})).sizes == [4, 3, 2]
@@ -93,6 +99,9 @@ def test_a_bare_list_of_arrays_is_read_in_pairs(saved):
         ({"conv.weight": np.ones((2, 1, 3, 3))}, "conv.weight.*convolution"),
         ({"fc.weight": np.array([[1, np.nan]])}, "fc.*NaN"),
         ({"Theta1": np.ones((2, 3)), "Theta3": np.ones((1, 3))}, "not numbered"),
+        (state(["ih_l0", "hh_l0"], [4, 3, 3], "rnn.weight_{}", "rnn.bias_{}"), "recurrent"),
+        ({"embedding.weight": np.ones((3, 3))} | state(["fc"], [3, 2]), "an embedding"),
+        ({"theta1": np.ones((2, 3)), "b1": np.ones(2)}, "b1.*unused"),
         ({"X": np.ones((2, 3))}, "no array is named"),
     ],
 )
