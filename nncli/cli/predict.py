@@ -1,8 +1,9 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from nncli.cli.options import CostName, Data, Display, Loading, NetworkFile, Output
+from nncli.cli.options import CostName, Data, Display, Loading, NetworkFile, Output, option
 
 DataFile = Annotated[
     str,
@@ -16,6 +17,9 @@ def predict(
     data_file: DataFile,
     data: Data,
     cost: CostName = None,
+    plot: Annotated[
+        Path | None, option("--plot", "FILE", "Draw the confusion matrix: .png, .svg or .pdf.")
+    ] = None,
     display: Display,
     output: Output,
     loading: Loading,
@@ -29,7 +33,7 @@ def predict(
       nncli predict iris.yaml iris.csv --label-column species -o outputs.csv
     """
     from nncli.cli.console import tell
-    from nncli.cli.output import _format, emit, guard
+    from nncli.cli.output import _format, emit, emit_picture, guard, guard_picture
     from nncli.cli.progress import progress_bar
     from nncli.files.data.outputs import SUFFIXES
     from nncli.results.case import Request
@@ -42,8 +46,15 @@ def predict(
     job = open_dataset(Request(network, data_file, **loading._asdict(), **data._asdict()))
     if output.file:
         guard(output.file, job.case.files, output.force)
+    if plot:
+        from nncli.results.pictures import confusion_chart, require_classes
+
+        guard_picture(plot, job.case.files, output.force)
+        require_classes(job.case)
     with progress_bar("Predicting") as progress:
         result = Predict(job, view, cost, outputs, progress)
     emit(result, report)
     if outputs:
         tell(f"Wrote {outputs}")
+    if plot:
+        emit_picture(confusion_chart(result), plot)

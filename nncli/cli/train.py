@@ -57,6 +57,9 @@ def train(
     format: Annotated[
         str | None, option("--format -f", "NAME", "The format of the report, as for predict.")
     ] = None,
+    plot: Annotated[
+        Path | None, option("--plot", "FILE", "Draw the learning curve: .png, .svg or .pdf.")
+    ] = None,
     force: Force = False,
     display: Display,
     loading: Loading,
@@ -68,7 +71,7 @@ def train(
       nncli train untrained.yaml iris.csv --label-column species -o iris.yaml
     """
     from nncli.cli.console import tell
-    from nncli.cli.output import _format, emit, guard
+    from nncli.cli.output import _format, emit, emit_picture, guard, guard_picture
     from nncli.cli.progress import progress_bar
     from nncli.errors import InputError, at, listed
     from nncli.files.networks import WRITERS, save_network
@@ -88,11 +91,17 @@ def train(
     settings = Settings(**training._asdict())._replace(lr=lr, validation=validation)
     job = open_dataset(Request(network, data_file, **loading._asdict(), **data._asdict()))
     guard(file, job.case.files, force)
+    if plot:
+        guard_picture(plot, job.case.files, force)
 
     with progress_bar("Training") as progress:
         result = Train(job, view, settings, progress)
     written = save_network(result.network, file)  # first, so that a closed pipe loses nothing
     emit(result, report)
     tell(f"Wrote {', '.join(map(str, written))}")
+    if plot:
+        from nncli.results.pictures import learning_chart
+
+        emit_picture(learning_chart(result), plot)
     if result.interrupted:
         raise typer.Exit(INTERRUPTED)

@@ -30,7 +30,9 @@ class Examples(NamedTuple):
     classes: bool  # the targets stand for classes
     rows: Array  # positions in both
 
-    def batches(self, network: Network, size: int, dtype: DTypeLike) -> Iterator[tuple[Array, Array]]:
+    def batches(
+        self, network: Network, size: int, dtype: DTypeLike
+    ) -> Iterator[tuple[Array, Array]]:
         """Scaled inputs and their targets. Small batches are prepared several at once."""
         exact = np.result_type(self.inputs, dtype)  # scaling a timestamp needs all its digits
         portion = size * max(1, _PORTION_VALUES // network.inputs // size)

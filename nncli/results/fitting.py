@@ -78,7 +78,7 @@ def _with_names(data: Dataset, whole: Batch) -> Network:
 def _with_image(network: Network, data: Dataset, inputs: Array) -> Network:
     """`image` with a scaling promises that a picture's 0 to 255 is the right input."""
     size = data.source.picture_size
-    if size and inputs.dtype == np.uint8 and inputs.max() > 1:
+    if size and inputs.dtype == np.uint8 and inputs.max() >= 128:
         return replace(network, image=(network.image or Image(size))._replace(assumed=False))
     return network
 
@@ -88,8 +88,8 @@ def _standardized(network: Network, training: Examples, pictures: bool) -> tuple
     inputs, targets, classes, rows = training
     first, last = network.layers[0], network.layers[-1]
     scaled = []
-    # Pixels of 0 to 1 need none, and one would let a picture of 0 to 255 pass for them.
-    small_pixels = network.image and inputs.max() <= 1
+    # Pixels of a smaller range need none, and one would let a picture of 0 to 255 pass for them.
+    small_pixels = network.image and inputs.max() < 128
     if not (first.has_weights or network.input_scaling or small_pixels):
         # By its own tiny deviation, a pixel that is rarely lit would drown the others.
         together = pictures or network.image is not None

@@ -100,12 +100,10 @@ class Predict(Result):
         return opening + predict_report(page, findings)
 
     def _classifies(self, data: Dataset) -> bool:
-        """Without labels, several outputs may as well be quantities."""
+        """Without labels it is a guess, and outputs that are scaled are taken for quantities."""
         if data.has_labels:
             return data.has_classes
-        last = self.network.layers[-1].activation.name
-        chooses = last in ("softmax", "log_softmax", "sigmoid") or self.network.outputs == 1
-        return takes_classes(self.network) and chooses and not self.network.output_scaling
+        return takes_classes(self.network) and not self.network.output_scaling
 
     def _record(self, trace: Trace, batch: Batch, data: Dataset, write: Writer | None) -> None:
         self._require_finite(trace, batch.rows)

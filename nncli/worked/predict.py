@@ -47,7 +47,7 @@ def predict_report(page: Page, found: Findings) -> list[Block]:
     score = found.survey.score
     if score is None or found.cost is None:
         hint = remark("With --labels or --label-column, the outputs are scored.")
-        return [*_outputs(page, found), *_predictions(page, found), *_idle(page, found), hint]
+        return [hint, *_outputs(page, found), *_predictions(page, found), *_idle(page, found)]
     return [
         *_score(page, score, found.cost),
         *(_confusion(page, found) if score.classes else []),
@@ -155,6 +155,8 @@ def _outputs(page: Page, found: Findings) -> list[Block]:
         Heading("Outputs"),
         table([*columns, Column("predicted"), Column("its output", "right")], rows),
     ]
+    if names and page.network.outputs > 1 and not page.network.output_names:
+        blocks.append(remark("The prediction is the position of the largest output, from 0."))
     if wide or len(rows) < found.survey.rows:
         more = found.survey.rows - len(rows)
         start = f"{counted(more, 'more row')} hidden. " if more else ""

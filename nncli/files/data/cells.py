@@ -13,6 +13,7 @@ NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 SKIP_THEM = "Correct it, or add --skip-incomplete to leave such rows out."
 
 _NUMBER = re.compile(NUMBER)
+_NO_RESULT = re.compile(r"[-+]?inf(?:inity)?|#[A-Z/0]+[!?]", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:[.,'’ \u00a0\u202f][0-9]{3})+(?:[.,][0-9]+)?")
 
 
@@ -39,16 +40,18 @@ def value(cell: str, decimal: str) -> float:
 
 
 @lru_cache(maxsize=4096)
-def kind(cell: str) -> Literal["missing", "number", "word"]:
-    """What a cell is meant to be. A number may yet prove ambiguous."""
-    if cell.casefold() in MISSING or cell.casefold().lstrip("+-") in ("inf", "infinity"):
+def kind(cell: str) -> Literal["missing", "number", "word", "sign"]:
+    """What a cell is meant to be. A number may yet prove ambiguous; a sign has no letters."""
+    if cell.casefold() in MISSING or _NO_RESULT.fullmatch(cell):
         return "missing"
-    return "number" if with_point(cell, ".") or _THOUSANDS.fullmatch(cell) else "word"
+    if _THOUSANDS.fullmatch(cell) or all(with_point(part, ".") for part in cell.split(" ", 1)):
+        return "number"
+    return "word" if any(map(str.isalpha, cell)) else "sign"
 
 
 def marks_decimals(cell: str, mark: str) -> bool:
     """Whether the cell shows beyond doubt that `mark` is the decimal mark."""
-    return mark in cell and kind(cell) == "number" and not _THOUSANDS.fullmatch(cell)
+    return mark in cell and with_point(cell, "." if mark == "," else ",") is not None
 
 
 def not_a_number(cell: str, place: str) -> InputError:
@@ -60,5 +63,5 @@ def not_a_number(cell: str, place: str) -> InputError:
             f"{place}: {quoted(cell)} may hold a thousands separator",
             "Save the numbers without thousands separators, and with one kind of decimal mark.",
         )
-    finite = "" if kind(cell) == "word" or cell.casefold() in MISSING else "finite "
+    finite = "finite " if "inf" in cell[:4].lower() or with_point(cell, ".") else ""
     return InputError(f"{place}: {quoted(cell)} is not a {finite}number", SKIP_THEM)

@@ -68,7 +68,9 @@ def filled_columns(table: Table) -> list[int]:
 def numeric_columns(table: Table, among: list[int]) -> list[int]:
     """Those that are mostly numbers. A stray word in one is an error, not a reason to drop it."""
     tallies = [Counter(map(kind, cells)) for cells in zip(*table.layout.sample, strict=True)]
-    return [i for i in among if tallies[i]["number"] >= max(tallies[i]["word"], 1)]
+    return [
+        i for i in among if tallies[i]["number"] >= max(tallies[i]["word"] + tallies[i]["sign"], 1)
+    ]
 
 
 def in_order_of(names: Sequence[str], table: Table, columns: list[int]) -> list[int]:

@@ -72,10 +72,13 @@ class Dataset:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        if not self.skipped:
-            return self.source.notes
-        rows = listed(map(str, self._first_skipped)) + ", …" * (self.skipped > 8)
-        return *self.source.notes, f"Skipped {counted(self.skipped, 'incomplete row')}: {rows}."
+        notes, scaling = self.source.notes, self.network.input_scaling
+        if self.options.scale_given and len(scaling) > 1 and scaling[0].operand != 1:
+            notes += ("--input-scale is applied as well as the network's own input scaling.",)
+        if self.skipped:
+            rows = listed(map(str, self._first_skipped)) + ", …" * (self.skipped > 8)
+            notes += (f"Skipped {counted(self.skipped, 'incomplete row')}: {rows}.",)
+        return notes
 
     def require_width(self) -> None:
         if self.source.width != self.network.inputs:

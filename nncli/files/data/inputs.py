@@ -27,16 +27,17 @@ def open_source(
         )
     if kind == "array":
         return array_source(read_array(given) if isinstance(given, str) else given, network)
-    notes = _require_pixel_range(network, options)
+    if not options.scale_given:
+        _require_pixel_range(network)
     if kind == "idx":
         # A file of one input may spread it over as many rows as there are inputs.
         array, count = read_idx(Path(str(given)), row and max(row, network.inputs + 1))
         source = array_source(array, network)
-        return source._replace(notes=notes, rows=source.rows if count == len(array) else count)
+        return source._replace(rows=source.rows if count == len(array) else count)
     from nncli.files.data.pictures import read_picture
 
-    pixels, done = read_picture(Path(str(given)), network)
-    return array_source(pixels[np.newaxis], network)._replace(notes=(*done, *notes))
+    pixels, notes = read_picture(Path(str(given)), network)
+    return array_source(pixels[np.newaxis], network)._replace(notes=notes)
 
 
 def _table(path: Path, network: Network, options: DataOptions) -> Source:
@@ -60,25 +61,14 @@ def _table(path: Path, network: Network, options: DataOptions) -> Source:
     return array_source(whole, network) if len(whole) == rows else source
 
 
-def _require_pixel_range(network: Network, options: DataOptions) -> tuple[str, ...]:
-    """Refuse to guess whether a network wants 0–255 or 0–1. Gives what is worth a note."""
-    if options.scale_given:
-        twice = "--input-scale is applied as well as the network's own input scaling."
-        return (twice,) if _divides_twice(network) else ()
-    if not network.input_scaling:
-        raise InputError(
-            "its pixels run from 0 to 255, and the network does not say what range it takes",
-            "Add --input-scale 1/255 if it takes 0 to 1, or --input-scale 1 if it takes 0 to 255.",
-        )
-    if network.image is None or network.image.assumed:
-        raise InputError(
-            "its pixels run from 0 to 255, and the network does not say what range it takes",
+def _require_pixel_range(network: Network) -> None:
+    """Refuse to guess whether a network wants 0 to 255 or 0 to 1."""
+    fix = "Add --input-scale 1/255 if it takes 0 to 1, or --input-scale 1 if it takes 0 to 255."
+    if network.input_scaling:
+        if network.image and not network.image.assumed:
+            return
+        fix = (
             "The network scales its input itself, so do not scale twice: if that scaling starts "
-            "from 0 to 255, add --input-scale 1. Only if it starts from 0 to 1, give 1/255.",
+            "from 0 to 255, add --input-scale 1. Only if it starts from 0 to 1, give 1/255."
         )
-    return ()
-
-
-def _divides_twice(network: Network) -> bool:
-    typed, *own = network.input_scaling
-    return bool(own) and bool(typed.operand != 1)
+    raise InputError("the network does not say what range of pixel values it takes", fix)

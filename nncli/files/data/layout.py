@@ -102,23 +102,26 @@ def _first_lines(start: bytes) -> list[str]:
 
 
 def _split(lines: list[str]) -> tuple[str, list[Record], int]:
-    """The first separator that gives most lines the same width, with its records and that width."""
+    """The first separator that cuts most lines alike, into numbers if any does; records; width."""
     plain = [line.removeprefix("# ") for line in lines]  # as numpy.savetxt writes a header
+    text, wordy = "".join(plain), []
     for separator in _SEPARATORS:
-        if not any(separator in line for line in plain):
+        if separator not in text or (separator == "\t" and text.count("\t") == text.count(",\t")):
             continue
         records = split_records(plain, separator)
         # Only lines with numbers vote, if there are any: titles are of any width.
         voters = [record for record in records if "number" in map(kind, record.cells)]
-        if separator == " " and len(voters) * 2 < len(records):
+        if not records or (separator == " " and len(voters) * 2 < len(records)):
             continue  # one column of labels, which may have spaces
         widths = Counter(len(record.cells) for record in voters or records)
-        header_width = len(records[0].cells) if records else 0
-        width = max(widths, key=lambda w: (widths[w], w == header_width, w), default=0)
-        split = sum(len(record.cells) > 1 for record in records)
-        if width > 1 and (split * 2 > len(records) or (voters and len(records[-1].cells) > 1)):
+        top = len(records[0].cells)
+        width = max(widths, key=lambda w: (widths[w], w == top, w))
+        cut = sum(len(record.cells) > 1 for record in records) * 2 > len(records)
+        if width > 1 and voters and (cut or len(records[-1].cells) > 1):
             return separator, records, width
-    return ",", split_records(plain, ","), 1
+        if width > 1 and cut:
+            wordy.append((separator, records, width))
+    return wordy[0] if wordy else (",", split_records(plain, ","), 1)
 
 
 def _find_header(records: list[Record], values: tuple[str, ...]) -> Record | None:
@@ -130,17 +133,18 @@ def _find_header(records: list[Record], values: tuple[str, ...]) -> Record | Non
     numeric = [i for i, column in enumerate(columns) if "number" in map(kind, column)]
     if not numeric:  # words throughout: a name is one that does not come again
         data = any(column[0] in column[1:] or column[0] in values for column in columns)
-        return None if data else first
+        return None if data or not first.tally()["word"] else first
     if rest and _numbers_the_columns(first, rest):
         return first
     candidates = []
     for record in records:
         tally = record.tally(numeric)
-        if record.filled * 2 <= len(columns) and not record.tally()["number"] > 1:
-            continue  # a title, padded with separators
+        exported = tally["word"] and record.filled == 2 < len(columns) and tally["number"]
+        if exported or (record.filled * 2 <= len(columns) and record.tally()["number"] < 2):
+            continue  # a title, or a key and its value, padded with separators
         if tally["word"] > tally["number"]:
             candidates.append(record)
-        elif tally["number"]:
+        elif tally["number"] or tally["sign"]:
             break
     # Names of groups above the header repeat or leave gaps, and units below it repeat too.
     return max(candidates, key=lambda record: len({*record.cells} - {""}), default=None)
@@ -183,7 +187,8 @@ def _read_titles(records: list[Record], width: int, lines: list[str]) -> tuple[R
     for record in records:
         tally = record.tally()
         narrow = len(record.cells) != width or record.filled == 1 < width
-        if not _is_comment(record, lines) and not (narrow and tally["word"] > tally["number"]):
+        wordy = tally["word"] + tally["sign"] > tally["number"]
+        if not _is_comment(record, lines) and not (narrow and wordy):
             break
         titles.append(record)
     if not titles:
