@@ -57,6 +57,7 @@ class Diagnosis(NamedTuple):
         return left
 
 
+@np.errstate(all="ignore")  # a mistake may overflow; then it simply does not fit
 def diagnose(lesson: Lesson, evidence: Evidence, tolerance: Tolerance | None = None) -> Diagnosis:
     first = None
     for factor in _conventions(lesson, evidence):
@@ -105,8 +106,9 @@ def _verdict(judge: Judge, factor: float, partly: bool) -> Diagnosis:
     # Formats are many and slow to try, and cannot fit where another mistake fits beyond doubt.
     if not noise and (not ranked or len(mistakes) * _odds(evidence, exact) > 1):
         narrow = _suspects(sieve, precision_mistakes(sieve.forward))
-        ranked += _by_digits(judge, narrow, noise)
-        suspects += narrow
+        # A machine does not also round by hand, so a format has to fit as it is.
+        ranked += [(m.rarity, m) for m, computed in narrow if judge.within_noise(computed)]
+        suspects += [(m, computed) for m, computed in narrow if m.epsilon > NO_MISTAKE.epsilon]
     if not ranked:
         if noise or (judge.is_roughly(judge.followed).all() and judge.fits_band()):
             return match

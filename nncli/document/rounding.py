@@ -91,6 +91,8 @@ class Rounding(NamedTuple):
                 if all(_within(answer, later.answer, units) for later in chain):
                     chain.insert(0, _Step(printed, answer))
                     break
+                if printed == self._round(step, TRUSTED_FIGURES):
+                    break  # it has no more digits to gain
         return chain
 
     def _round(self, node: Expression, extra: int = 0) -> Expression:

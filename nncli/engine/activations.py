@@ -41,6 +41,13 @@ def log_softmax(z: Array) -> Array:
     return result
 
 
+def _tanh_slope(z: Array) -> Array:
+    """1 − tanh²z, without the cancellation at saturation."""
+    small = np.exp(-2 * np.abs(z))
+    slope: Array = 4 * small / (1 + small) ** 2
+    return slope
+
+
 def _elu(z: Array, alpha: float) -> Array:
     return np.where(z > 0, z, alpha * np.expm1(np.minimum(z, 0)))
 
@@ -84,7 +91,7 @@ RULES: dict[str, Rule] = {
     # a·σ(−z) is a(1 − a) without the cancellation at saturation.
     "sigmoid": Rule(lambda z, _: sigmoid(z), lambda z, a, _: a * sigmoid(-z)),
     "relu": Rule(lambda z, _: np.maximum(z, 0), lambda z, a, _: (z > 0).astype(z.dtype)),
-    "tanh": Rule(lambda z, _: np.tanh(z), lambda z, a, _: 1 / np.cosh(z) ** 2),
+    "tanh": Rule(lambda z, _: np.tanh(z), lambda z, a, _: _tanh_slope(z)),
     "linear": Rule(lambda z, _: z, lambda z, a, _: np.ones_like(z)),
     "softmax": Rule(lambda z, _: softmax(z), None),
     "log_softmax": Rule(lambda z, _: log_softmax(z), None),

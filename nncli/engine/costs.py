@@ -30,7 +30,8 @@ class Cost(NamedTuple):
         return self.term(self.values(trace), targets)
 
     def mean(self, trace: Trace, targets: Array) -> float:
-        return float(self.terms(trace, targets).sum() / len(targets))
+        with np.errstate(all="ignore"):
+            return float(self.terms(trace, targets).sum() / len(targets))
 
 
 def _error(a: Array, y: Array) -> Array:

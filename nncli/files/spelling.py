@@ -1,6 +1,7 @@
 """Names of activations, costs and notations, in the spellings that people use."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 
 from nncli.engine.activations import RULES, Activation
@@ -26,7 +27,7 @@ _OTHER_NAMES = {
 
 def _letters(name: str) -> str:
     """`Leaky-ReLU`, `leaky_relu` and `LeakyReLU` are one name."""
-    return re.sub(r"[\s_-]", "", name).casefold()
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def parse_choice(text: str, kind: str, choices: Collection[str]) -> str:

@@ -16,6 +16,9 @@ from nncli.files.disk import read_bytes
 
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{kind}" for kind in "str int float bool null seq map".split()}  # noqa: SIM905
 
+# What text brings along when it is pasted from a page.
+_PASTED = {"\u00a0": "a no-break space: retype it", "```": "a Markdown fence: remove it"}
+
 
 class Scalar(NamedTuple):
     text: str
@@ -68,10 +71,10 @@ def read_tree(path: Path) -> Node:
                 line=data.count(b"\n", 0, error.position) + 1,
             ) from error
         except yaml.MarkedYAMLError as error:
-            raise _syntax_error(error) from error
+            raise _syntax_error(error, data) from error
 
 
-def _syntax_error(error: yaml.MarkedYAMLError) -> InputError:
+def _syntax_error(error: yaml.MarkedYAMLError, data: bytes) -> InputError:
     cause = f"this is not valid YAML: {error.problem}"
     line = error.problem_mark.line + 1 if error.problem_mark else None
     if "nesting" in cause:  # libyaml looks ahead, and may meet its own limit first
@@ -80,6 +83,9 @@ def _syntax_error(error: yaml.MarkedYAMLError) -> InputError:
     if error.context_mark and ("flow" in str(error.context) or "quoted" in str(error.context)):
         line = error.context_mark.line + 1
         fix = "A bracket or quote that opens on this line is not closed, or a comma is missing."
+    for culprit, advice in _PASTED.items():
+        if (found := data.find(culprit.encode())) >= 0:
+            fix += f" Line {len(data[: found + 1].splitlines())} has {advice}."
     return InputError(cause, fix, line=line)
 
 

@@ -77,7 +77,9 @@ def _require_finite_pass(result: Result, work: Work, when: str) -> None:
             "End the network in a sigmoid or a softmax, or choose another --cost.",
             result.case.source.network,
         )
-    result.require_finite(f"{when}the cost", len(work.trace.z) - 1, terms.cumsum(axis=1))
+    with np.errstate(all="ignore"):
+        running = terms.cumsum().reshape(terms.shape)
+    result.require_finite(f"{when}the cost", len(work.trace.z) - 1, running)
 
 
 def _takes_logarithms(cost: Cost) -> bool:

@@ -84,10 +84,12 @@ def _activation(sheet: Sheet, layer: int, j: int) -> list[Block]:
         text = "This ReLU is off: z is not above 0, so it passes on 0 and no gradient flows back."
         blocks.append(Paragraph([text], "notice"))
     elif state(activation, z) == "saturated":
-        slope = sheet.show(float(activation.slope(z, sheet.feeds[layer + 1][j])))
         text = f"This {activation.name} is saturated: a change in z hardly moves a."
-        steepness: Line = [" Its slope here is about ", slope, "."] if abs(z) < 300 else []
-        blocks.append(Paragraph([text, *steepness], "notice"))
+        line: Line = [text]
+        if abs(z) < 300:  # further out, the slope is below float64's range
+            slope = activation.slope(z, sheet.feeds[layer + 1][j])
+            line += [" Its slope here is about ", sheet.show(float(slope)), "."]
+        blocks.append(Paragraph(line, "notice"))
     return blocks
 
 

@@ -26,7 +26,7 @@ _STORED = (
     ("scaled",),
     ("scaled", "z", "a"),
 )
-# How parameters and values lose their bits. Sums of products often tie, so the rule for ties counts.
+# How parameters and values lose their bits. Sums often tie, so the rule for ties counts.
 _FIXED_MODES: tuple[tuple[Shorten, Shorten, str], ...] = (
     (np.rint, np.rint, "rounded"),
     (nearest, np.floor, "rounded down"),

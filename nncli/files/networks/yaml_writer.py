@@ -142,8 +142,8 @@ def _image(image: Image) -> str:
 
 def _example(example: Example, path: Path) -> Iterator[str]:
     for key, value in (("input", example.input), ("target", example.target)):
-        if isinstance(value, str):
-            yield f"  {key}: {_text(_seen_from(path.parent, value))}"
+        if isinstance(value, str):  # the input's file, or the target's name
+            yield f"  {key}: {_text(_seen_from(path.parent, value) if key == 'input' else value)}"
         elif value is not None:
             yield from _inline("  ", key, value[0] if len(value) == 1 else value)
     if example.lr is not None:

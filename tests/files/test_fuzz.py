@@ -1,0 +1,86 @@
+"""Mangled text gives a result or a clear error. NNCLI_FUZZ sets how many cases are tried."""
+
+import contextlib
+import os
+import random
+
+import pytest
+
+from nncli.errors import InputError
+from nncli.files.numbers import parse_rows
+
+CASES = int(os.environ.get("NNCLI_FUZZ", "150"))
+PIECES = [
+    *"[]{}(),;:-#&*!|>'\"%@`?/.=~_eE019 \t\n\r\0\x1b−é猫\ufeff",
+    *["1e308", "-1e308", "1e-320", "1e999", "1e-999", "9" * 400, "0." + "1" * 400, "1/0", "1/3"],
+    *["null", "[]", "{}", "[[]]", "[[1]]", "[1, 2]", "&a ", "*a", "<<: ", "---\n", "- ", "\n  "],
+    *["nan", "w.csv", "x.npy#y", "../", "theta", "kernel", "size: ", "softmax", "step", "٣", "²"],
+]
+NETWORK = """\
+name: all keys
+inputs: [a, b, c, d]
+outputs: [yes, no]
+image: {size: [2, 2], order: column}
+input_scaling: {min: -1, subtract: [1, 2, 3, 4], divide: 2}
+output_scaling: [{multiply: 2}, {add: 1}]
+cost: mse
+notation: theta
+layers:
+  - &a {size: 2, activation: leaky_relu(0.1), kernel: [[1, 2], [3, 4], [5, 6], [7, 8]], biases: 1}
+  - activation: softmax
+    theta:
+      - [0.1, 0.2, 0.3]
+      - [0.4, 0.5, 0.6]
+example: {input: [1, 2, 3, 4], target: yes, lr: 0.5, freeze_biases: true}
+"""
+GOT = """\
+layers:
+  - {z: [0.3775, null], a: [0.5933, 0.5969], d_kernel: [[0.0004, 0.0005], null]}
+  - layer: 2
+    delta: [0.1385, -0.0381]
+    new_theta: [[0.6, 0.3589, 0.4087], [0.6, 0.5113, 0.5614]]
+output: [0.7514, 0.7729]
+cost: 2.984e-1
+"""
+
+
+def mangled(text, rng):
+    for _ in range(rng.choice([1, 1, 2, 4])):
+        words = [(i, i + len(text[i:].split(",")[0].split("]")[0][:6])) for i in range(len(text))]
+        start, end = rng.choice([w for w in words if text[w[0]].isdigit()] or [(0, 0)])
+        if rng.random() < 0.5:  # anywhere, and not just over a number
+            start = rng.randrange(len(text) + 1)
+            end = start + rng.choice([0, 1, 3, 30])
+        text = text[:start] + rng.choice([*PIECES, "", text[start:end] * 2]) + text[end:]
+    return text
+
+
+def test_numbers():
+    rng, parsed = random.Random(0), 0
+    for _ in range(20 * CASES):
+        text = rng.choice(["1,-2.5,3e-2", "[1 2; 3 4]", "0,5;1,5", "[[1, 2], [3, 4]]", "1/3\n2"])
+        with contextlib.suppress(InputError):
+            parsed += parse_rows(mangled(text, rng)).size > 0
+    assert parsed
+
+
+@pytest.mark.parametrize(
+    ("text", "commands"),
+    [
+        (NETWORK, ["forward f.yaml", "backward f.yaml", "explain f.yaml -n 1", "shapes f.yaml"]),
+        (GOT, ["check configs/mazur.yaml --got f.yaml"]),
+    ],
+    ids=["network", "got"],
+)
+def test_files(nncli, folder, text, commands):
+    rng, codes = random.Random(0), set()
+    for _ in range(CASES):
+        (folder / "f.yaml").write_text(content := mangled(text, rng))
+        try:
+            run = nncli(*rng.choice(commands).split(), "-f", rng.choice(["terminal", "json"]))
+        except Exception as error:
+            error.add_note(repr(content))
+            raise
+        assert run.code != 2 or run.err.startswith("error: "), content
+        codes.add(run.code)
+    assert codes >= {0, 2}
