@@ -67,8 +67,10 @@ class Rounding(NamedTuple):
                 break
         else:
             chain = self._chain(steps, 0)
-        relations = tuple(_relation(left, right) for left, right in pairwise(chain))
-        return Equation(tuple(step.printed for step in chain), relations)
+        relations = [_relation(left, right) for left, right in pairwise(chain)]
+        if relations and isinstance(steps[-1], Value) and not steps[-1].exact:
+            relations[-1] = "≈"  # a softmax is never 1, even where the printed 1 / 1.0000 is
+        return Equation(tuple(step.printed for step in chain), tuple(relations))
 
     def _chain(self, steps: tuple[Expression, ...], shed: int) -> list[_Step]:
         """The steps that hold, rounded. One that no digits can save is left out."""
@@ -134,8 +136,6 @@ def _within(left: Answer | None, right: Answer | None, units: list[Decimal]) -> 
 def _relation(left: _Step, right: _Step) -> str:
     if isinstance(left.printed, Call) and left.printed.meaning == right.printed:
         return "="  # by definition
-    if isinstance(right.printed, Number) and right.printed == Number(Decimal(0), rounded=True):
-        return "≈"  # too small for float64, but not zero
     if left.answer and right.answer:
         equal = left.answer == right.answer and left.answer.exact
         if isinstance(left.printed, Sum) and isinstance(right.printed, Sum):

@@ -26,6 +26,7 @@ from nncli.document.report import (
     Working,
     table,
 )
+from nncli.document.rounding import Rounding
 from nncli.engine import Array
 from nncli.worked.activations import state
 from nncli.worked.forward import softmax_sum
@@ -134,7 +135,7 @@ def _heat_maps(page: Page, layer: int, j: int, products: Array | None = None) ->
     for name, values in (("weights", dense.weights[j]), ("weight × pixel", products)):
         if values is not None:
             reach = float(np.abs(values).max())
-            caption: Line = [f"{name}, up to ±", page.show(reach)]
+            caption: Line = [f"{name}, up to ±", Rounding(2).show(reach)]
             maps.append(HeatMap(image.unflatten(values / (reach or 1)), caption, signed=True))
     return [Pictures(maps)]
 

@@ -22,9 +22,10 @@ from nncli.document.report import (
 )
 from nncli.engine import Array
 from nncli.worked.scaling import input_scaling, output_scaling
-from nncli.worked.sheet import Page, Sheet
+from nncli.worked.sheet import LARGEST_Z, Page, Sheet
 from nncli.worked.view import hidden
 
+_MANY_INPUTS = 100
 LayerBlocks = Callable[[Sheet, int, int], list[Block]]  # (sheet, layer, layers shown)
 
 
@@ -62,7 +63,10 @@ def input_map(page: Page, values: Array) -> HeatMap | None:
 
 def neuron_table(sheet: Sheet, layer: int, layers_shown: int) -> list[Block]:
     activation, a = sheet.network.layers[layer].activation, sheet.feeds[layer + 1]
-    shown = sheet.view.neurons(a if layer == sheet.last else np.abs(a), layers_shown)
+    scores = a if layer == sheet.last else np.abs(a)
+    shown = sheet.view.neurons(scores, layers_shown)
+    if sheet.network.inputs > _MANY_INPUTS:  # nobody follows such a network neuron by neuron
+        shown = sheet.view.largest(scores, min(len(shown), 3))
     rows: list[list[Cell]] = [
         [
             [str(j + 1)],
@@ -70,7 +74,7 @@ def neuron_table(sheet: Sheet, layer: int, layers_shown: int) -> list[Block]:
             [sheet.equate(sheet.weighted_sum(layer, j), sheet.z(layer, j))],
             []
             if activation.name == "linear"
-            else [sheet.equate(sheet.activation(layer, j), sheet.a(layer, j))],
+            else [sheet.equate(sheet.activation(layer, j, brief=True), sheet.a(layer, j))],
         ]
         for j in shown
     ]
@@ -93,8 +97,8 @@ def softmax_sum(sheet: Sheet, layer: int) -> list[Block]:
         return []
     blocks: list[Block] = [Paragraph(spaced("Sum over the layer:", sheet.softmax_sum(layer)))]
     if shift := sheet.shift(layer):
-        largest = sheet.show(Value(shift))
-        blocks.append(remark("Taking the largest z, ", largest, ", off every z changes no result."))
+        largest = sheet.equate(LARGEST_Z, Value(shift))
+        blocks.append(remark("The largest z, ", largest, ", is taken off every z. It cancels out."))
     return blocks
 
 

@@ -25,7 +25,7 @@ def opening(page: Page, source: Source, inputs: Array | None = None) -> list[Blo
     network = page.network
     origins = [f"from {source.origin}"] if source.origin and inputs is not None else []
     if source.found and source.found != source.origin:
-        origins.insert(0, f"network from {source.found}")
+        origins = [f"network from {source.found}", *(f"input {origin}" for origin in origins)]
     line: Line = [Toned(source.network, "strong")]
     if inputs is not None:
         line += ["   input ", *_input(page, source, inputs)]

@@ -39,7 +39,7 @@ def input_scaling(sheet: Sheet, chosen: list[int] | None = None) -> list[Block]:
     scaling, count = sheet.network.input_scaling, sheet.network.inputs
     if not scaling:
         return []
-    most = 2 if sheet.network.image else 12 if count <= 12 else 5
+    most = 1 if sheet.network.image else 12 if count <= 12 else 5
     shown = chosen or sheet.view.largest(np.abs(sheet.feeds[0]), most)
     rows = [
         (sheet.input_name(0, k), scaled(scaling, sheet.x(k), k), sheet.feed(0, k)) for k in shown

@@ -41,8 +41,8 @@ def _multiplication(layer: Layer, theta: bool) -> str:
 
     biased = layer.biases is not None
     columns = layer.inputs + (theta and biased)
-    bias = f" + {shape(layer.size, 1)}" if biased and not theta else ""
-    return f"{shape(layer.size, columns)}·{shape(columns, 1)}{bias} → {shape(layer.size, 1)}"
+    bias = f" +\u00a0{shape(layer.size, 1)}" if biased and not theta else ""
+    return f"{shape(layer.size, columns)}·{shape(columns, 1)}{bias} →\u00a0{shape(layer.size, 1)}"
 
 
 def _theta_rule(page: Page) -> list[Block]:

@@ -32,8 +32,8 @@ from nncli.worked.activations import applied, function_symbol, is_exact, worked_
 from nncli.worked.notation import Notation
 from nncli.worked.view import WHOLE_LAYER, View
 
-SOFTMAX_SUM = Symbol("S")
-_SHIFT_BEYOND = 25  # past e^25, softmax is written with the largest z taken off
+SOFTMAX_SUM, LARGEST_Z = Symbol("S"), Symbol("m")
+_SHIFT_BEYOND = 7  # past e^7, softmax is written with the largest z taken off
 
 
 class Page:
@@ -168,15 +168,15 @@ class Sheet(Page):
         terms = self.long_sum(self.products(layer, j), lambda k: self.product(layer, j, k), few)
         return self.with_bias(layer, j, terms)
 
-    def activation(self, layer: int, j: int) -> Expression:
+    def activation(self, layer: int, j: int, brief: bool = False) -> Expression:
         """σ(1.9), or for a softmax e^1.9 / 21.5656."""
         activation, z = self.network.layers[layer].activation, self.z(layer, j)
         if activation.elementwise:
             return applied(activation, z, self.notation.is_theta)
         total = Value(self._powers(layer).sum(), SOFTMAX_SUM, exact=False)
         if activation.name == "softmax":
-            return Quotient(exp(self.shifted(layer, j)), total)
-        return subtract(self.shifted(layer, j), call("ln", total))
+            return Quotient(exp(self.shifted(layer, j, brief)), total)
+        return subtract(self.shifted(layer, j, brief), call("ln", total))
 
     def activation_steps(self, layer: int, j: int) -> list[Expression]:
         activation = self.network.layers[layer].activation
@@ -190,7 +190,7 @@ class Sheet(Page):
     def softmax_sum(self, layer: int) -> Equation:
         """S, the sum over the layer that a softmax divides by."""
         powers = self._powers(layer)
-        terms = self.long_sum(powers, lambda j: exp(self.shifted(layer, j)))
+        terms = self.long_sum(powers, lambda j: exp(self.shifted(layer, j, brief=True)))
         total = Value(powers.sum(), exact=not self.zs[layer].any())
         return self.equate(SOFTMAX_SUM, add(*terms), total)
 
@@ -199,9 +199,12 @@ class Sheet(Page):
         largest = float(self.zs[layer].max())
         return largest if abs(largest) > _SHIFT_BEYOND else 0
 
-    def shifted(self, layer: int, j: int) -> Expression:
+    def shifted(self, layer: int, j: int, brief: bool = False) -> Expression:
+        """z − m: as a subtraction or, if `brief`, as one number."""
         z, shift = self.z(layer, j), self.shift(layer)
-        return subtract(z, Value(shift, Symbol("m"))) if shift else z
+        if brief and shift:
+            return Value(Decimal(repr(float(z.value))) - Decimal(repr(shift)))
+        return subtract(z, Value(shift, LARGEST_Z)) if shift else z
 
     def _powers(self, layer: int) -> Array:
         with np.errstate(over="ignore"):

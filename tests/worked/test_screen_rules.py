@@ -112,7 +112,7 @@ def test_softmax_shows_its_sum(nncli, folder):
     path = oracle.save({"layers": [layer]}, folder / "n.yaml")
     assert "S = e^1 + e^2 ≈ 10.1073" in nncli("explain", path, "-i", 1, "-n", 1).out
     large = nncli("forward", path, "-i", 1000).out
-    assert "e^(1000 − 2000)" in large
+    assert "e^(−1000) / 1.0000 ≈ 5.08e-435" in large
     assert verify(large)
 
 

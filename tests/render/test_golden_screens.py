@@ -1,0 +1,32 @@
+"""Whole screens at three widths. NNCLI_UPDATE=1 rewrites them, to be read before committing."""
+
+import os
+
+import pytest
+
+from tests.conftest import ROOT
+
+SCREENS = {
+    "forward": "forward config.yaml --input 1,2,3",
+    "forward-theta": "forward configs/theta.yaml",
+    "vectorized": "forward configs/xnor.yaml --vectorized",
+    "explain": "explain configs/relu.yaml --neuron 2",
+    "shapes": "shapes configs/digits.yaml",
+    "backward": "backward configs/mazur.yaml",
+    "check": "check configs/mazur.yaml --got 0.6109,0.6397",
+    "digits": "forward configs/digits.yaml",
+}
+
+
+@pytest.mark.parametrize("name", SCREENS)
+def test_screen(nncli, monkeypatch, name):
+    screens = []
+    for columns in (60, 80, 120):
+        monkeypatch.setenv("COLUMNS", str(columns))
+        screen = nncli(*SCREENS[name].split()).out
+        assert 0 < max(map(len, screen.splitlines())) <= columns
+        screens.append(f"{f' {columns} columns ':=^{columns}}\n{screen}")
+    golden = ROOT / "tests" / "golden" / f"{name}.txt"
+    if os.environ.get("NNCLI_UPDATE"):
+        golden.write_text("\n".join(screens), encoding="utf-8")
+    assert "\n".join(screens) == golden.read_text(encoding="utf-8")
