@@ -94,8 +94,12 @@ def train(
     if plot:
         guard_picture(plot, job.case.files, force)
 
-    with progress_bar("Training") as progress:
-        result = Train(job, view, settings, progress)
+    try:
+        with progress_bar("Training") as progress:
+            result = Train(job, view, settings, progress)
+    except KeyboardInterrupt:
+        tell("Stopped before an epoch had finished, so nothing was saved.")
+        raise
     written = save_network(result.network, file)  # first, so that a closed pipe loses nothing
     emit(result, report)
     tell(f"Wrote {', '.join(map(str, written))}")

@@ -53,6 +53,13 @@ class Schedule(NamedTuple):
     unit: float = 1  # the size of an ordinary cost
     dtype: DTypeLike = np.float64
 
+    def rate(self, step: int, steps: int) -> float:
+        if not self.decays:
+            return self.lr
+        # Adam's first steps move all of a neuron's weights one way, which can kill a ReLU.
+        warm_up = min(steps // 10, 500) if self.optimizer == "adam" else 0
+        return self.lr * min((step + 1) / (warm_up + 1), 1) * (1 - step / steps)
+
 
 def train(
     network: Network,
@@ -83,7 +90,7 @@ def train(
                     trace = forward(learner, x, careful=False, matmul=matmul)
                     layers = backward(learner, trace, y, cost, careful=False, matmul=matmul)
                     _joined([d for g in layers for d in (g.d_weights, g.d_biases)], gradient)
-                    optimizer.step(gradient, schedule.lr * (1 - schedule.decays * step / steps))
+                    optimizer.step(gradient, schedule.rate(step, steps))
                     step += 1
                     outputs.append(trace.output)
                 values = np.concatenate(outputs)

@@ -24,7 +24,7 @@ class Epoch(NamedTuple):
 def train_report(
     page: Page, schedule: Schedule, cost: Cost, seed: int, epochs: list[Epoch]
 ) -> list[Block]:
-    fall = " falling to 0" if schedule.decays else ""
+    fall = " at its peak, falling to 0" if schedule.decays else ""
     settings = (
         f"{schedule.optimizer}, learning rate {schedule.lr:g}{fall}, "
         f"batches of {schedule.batch_size:,}, cost {cost.name}, seed {seed}"
