@@ -40,6 +40,13 @@ def emit(result: Result, output: Output) -> None:
     tell(f"Wrote {output.file}")
 
 
+def guard_picture(file: Path, read: Iterable[str], force: bool) -> None:
+    from nncli.results.pictures import picture_format
+
+    picture_format(file)
+    guard(file, read, force)
+
+
 def emit_picture(chart: "Chart", file: Path) -> None:
     from nncli.results.pictures import save_picture
 

@@ -44,13 +44,11 @@ def plot(
       nncli plot config.yaml --input 1,2,3 -o network.png
     """
     from nncli.cli.last_run import resume
-    from nncli.cli.output import emit, emit_picture, guard
-    from nncli.results.pictures import picture_format
+    from nncli.cli.output import emit, emit_picture, guard_picture
     from nncli.results.plot import open_plot
 
-    picture_format(file)
     request = resume(network, Input(data_file) if data_file else given, loading, data)
     result = open_plot(request, display.view(blank), weights, boundary, layer, bool(data_file))
-    guard(file, result.case.files, force)
+    guard_picture(file, result.case.files, force)
     emit(result, Output())
     emit_picture(result.chart, file)

@@ -119,6 +119,11 @@ def anchors(blocks: Iterable[object]) -> Iterator[Anchor]:
             yield from filter(None, block.anchors)
 
 
+def needs_its_header(cell: Cell) -> bool:
+    """Out of its column, an equation says what it is, but a number does not."""
+    return not any(isinstance(part, Equation) and part.relations for part in _parts(cell))
+
+
 def _parts(cell: Cell) -> list[object]:
     if isinstance(cell, Bar):
         return [cell]

@@ -1,6 +1,5 @@
 """Documents as one web page, with no script and nothing to fetch."""
 
-from collections.abc import Sequence
 from html import escape
 from itertools import zip_longest
 from pathlib import Path
@@ -27,11 +26,12 @@ from nncli.document.report import (
     Toned,
     Working,
     anchors,
+    needs_its_header,
 )
 from nncli.render.layout import lay_out
 from nncli.render.mathml import MathML, wrapping
 from nncli.render.svg import Links, data_address, svg
-from nncli.render.text import inert
+from nncli.render.text import inert, one_line
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en">
@@ -50,6 +50,7 @@ _PAGE = """<!DOCTYPE html>
 </body>
 </html>
 """
+_SHORT = 34  # characters of an equation that even a phone need not wrap
 _INLINE, _DISPLAY = MathML(), MathML(columns=True)
 
 
@@ -126,14 +127,9 @@ def _table(table: Table) -> str:
         f"<tr{_target(anchor)}>{''.join(map(_cell, row, table.columns))}</tr>"
         for row, anchor in zip_longest(table.rows, table.anchors)
     )
-    worked = ' class="worked"' * any(map(_is_worked, table.rows))
+    plain = all(needs_its_header(cell) for row in table.rows for cell in row)
+    worked = "" if plain else ' class="worked"'  # a phone stacks its cells
     return f"<table{worked}>{head}<tbody>\n{rows}\n</tbody></table>"
-
-
-def _is_worked(row: Sequence[Cell]) -> bool:
-    """Whether it holds so much arithmetic that a phone must stack its cells."""
-    parts = [part for cell in row if not isinstance(cell, Bar) for part in cell]
-    return any(isinstance(part, Equation) and part.relations for part in parts)
 
 
 def _cell(cell: Cell, column: Column) -> str:
@@ -143,8 +139,7 @@ def _cell(cell: Cell, column: Column) -> str:
         ink = "negative" if cell.length < 0 else "positive"
         bar = f'<span class="{ink}" style="margin-left: {start:.1%}; width: {length:.1%}"></span>'
         return f'<td><div class="bar{" signed" * cell.signed}">{bar}</div></td>'
-    # Where cells are stacked, an equation says what it is, but a number needs its column's name.
-    named = isinstance(column.header, str) and column.header and not _is_worked([cell])
+    named = isinstance(column.header, str) and column.header and needs_its_header(cell)
     name = f' data-name="{_text(str(column.header))}"' if named else ""
     return f'<td class="{column.align}"{name}>{_line(cell)}</td>'
 
@@ -161,8 +156,10 @@ def _inline(part: Inline) -> str:
             steps = list(map(wrapping, _INLINE.steps(part)))
             if part.is_worked:
                 steps[-1] = f'<span class="result">{steps[-1]}</span>'
-            return f'<span class="equation">{"<wbr>".join(steps)}</span>'
-    return '<span class="gap"></span> ' if part == GAP else _text(part)
+            if len(one_line(part)) <= _SHORT:
+                return f'<span class="short">{"".join(steps).replace("<wbr>", "")}</span>'
+            return f'<span class="long">{"<wbr>".join(steps)}</span>'
+    return '<span class="gap"> </span>' if part == GAP else _text(part)
 
 
 def _text(text: str) -> str:

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
 
 from nncli.document.diagram import Diagram, Document
 from nncli.document.expression import Equation
@@ -10,6 +13,7 @@ from nncli.document.report import (
     Bar,
     Block,
     Cell,
+    Column,
     Command,
     Heading,
     Inline,
@@ -22,6 +26,7 @@ from nncli.document.report import (
     Tone,
     Toned,
     Working,
+    needs_its_header,
 )
 from nncli.render.equation import BREAK
 from nncli.render.latex_text import escaped
@@ -33,17 +38,20 @@ _PREAMBLE = r"""\documentclass[fleqn]{article}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.6em}
 \setlength{\mathindent}{0pt}
-\allowdisplaybreaks
 \raggedbottom
 \begin{document}
 """
-_RAGGED = r"\raggedright \medmuskip=4mu"  # a sum that does not fit wraps, and is not squeezed
+# A sum that does not fit wraps between its terms, and is not squeezed.
+_RAGGED = r"\raggedright \allowdisplaybreaks \medmuskip=4mu \relpenalty=9999"
 _PAGE_WIDTH, _ARTICLE_WIDTH = 48, 34  # ems: of this preamble, and of a plain article
 _FONTS: dict[Tone, str] = {"strong": r"\bfseries", "good": r"\bfseries", "bad": r"\bfseries"}
 _BAR_WIDTH = 8  # ems
 _SHORT = 12  # ems; an equation that will not have to wrap
+_WORD = 9  # ems; a longer word can be broken
 _GUTTER = 1.2  # ems between two columns
-_LINES_AT_ONCE = 24  # of a table, since a page cannot end inside one
+_LINES_AT_ONCE = 18  # of a table, since a page cannot end inside one
+
+_Sizes = np.ndarray[Any, np.dtype[Any]]
 
 
 def latex(document: Document, standalone: bool) -> str:
@@ -58,7 +66,7 @@ class _Writer:
     def __init__(self, standalone: bool) -> None:
         self.standalone = standalone
         self.width = _PAGE_WIDTH if standalone else _ARTICLE_WIDTH
-        self.inline, self.display = TeX(self.width * 0.6), TeX(self.width, columns=True)
+        self.inline, self.display = TeX(self.width * 0.6), TeX(self.width - 1, columns=True)
 
     def block(self, block: Block | Diagram) -> str:
         match block:
@@ -121,25 +129,29 @@ class _Writer:
         left, right = (bar, "") if cell.length < 0 else ("", bar)
         return rf"\makebox[{reach}em][r]{{{left}}}\rule[-0.6ex]{{0.4pt}}{{2.5ex}}{right}"
 
-    def measure(self, cell: Cell) -> float:
-        """In ems, on one line."""
+    def measure(self, cell: Cell) -> tuple[float, float]:
+        """In ems: its widest piece that cannot wrap, and all of it on one line."""
         if isinstance(cell, Bar):
-            return _BAR_WIDTH + 0.1
-        parts = [part.content if isinstance(part, Toned) else part for part in cell]
-        return sum(
-            ems("".join(self.inline.steps(part))) if isinstance(part, Equation) else _ems(part)
-            for part in parts
-        )
+            return _BAR_WIDTH + 0.1, _BAR_WIDTH + 0.1
+        pieces, whole = [0.0], 0.0
+        for part in (part.content if isinstance(part, Toned) else part for part in cell):
+            if isinstance(part, Equation):
+                math = "".join(self.inline.steps(part))
+                pieces += [ems(piece) + 1 for piece in math.split(BREAK)]
+                whole += ems(math)
+            else:
+                pieces += [min(_ems(word), _WORD) for word in part.split(" ")]
+                whole += _ems(part)
+        return min(max(pieces), whole), whole
 
     def table(self, table: Table) -> Iterator[str]:
         header: list[Cell] = [[column.header] for column in table.columns]
-        sizes = [list(map(self.measure, row)) for row in [header, *table.rows]]
-        needs = [max(column) + 0.1 for column in zip(*sizes, strict=True)]
-        widths = _share(needs, self.width - _GUTTER * (len(needs) - 1))
-        heights = [max(-(-s // w) for s, w in zip(row, widths, strict=True)) for row in sizes[1:]]
-        if max(heights, default=0) > _LINES_AT_ONCE / 3:
-            for row in table.rows:  # as paragraphs, which a page can end in
-                yield r"\qquad ".join(filter(None, map(self.cell, row)))
+        sizes = np.array([list(map(self.measure, row)) for row in [header, *table.rows]])
+        least, needs = sizes.max(axis=0).T + 0.1
+        widths = _share(least, needs, self.width - _GUTTER * (len(needs) - 1))
+        heights = np.ceil(sizes[1:, :, 1] / (needs if widths is None else widths)).max(axis=1)
+        if widths is None or heights.max(initial=0) > _LINES_AT_ONCE / 3:
+            yield from (self.running_on(row, table.columns) for row in table.rows)
             return
         columns = " ".join(
             column.align[0] if width == need else f"p{{{width:.1f}em}}"
@@ -148,17 +160,26 @@ class _Writer:
 
         def written(row: Sequence[Cell]) -> str:
             cells = [
-                r"\raggedright " * (width < need) + self.cell(cell)
+                r"\raggedright " * bool(width < need) + self.cell(cell)
                 for cell, width, need in zip(row, widths, needs, strict=True)
             ]
             line = " & ".join(cells)
             skip = r"\medskip" if r"\dfrac" in line else r"\smallskip"
             return rf"{line} \tabularnewline \noalign{{{skip}}}"
 
-        top = [written(header), r"\hline \noalign{\smallskip}"] * any(sizes[0])
+        top = [written(header), r"\hline \noalign{\smallskip}"] * bool(sizes[0].any())
         for rows in _runs(table.rows, heights):
             lines = [rf"\begin{{tabular}}{{@{{}} {columns} @{{}}}}", *top, *map(written, rows)]
             yield "\n".join([r"\smallskip\noindent", *lines, r"\end{tabular}"])
+
+    def running_on(self, row: Sequence[Cell], columns: Sequence[Column]) -> str:
+        """A row too large for a table, as a paragraph."""
+        named = [
+            f"{{\\small {self.part(column.header)}}} " * needs_its_header(cell) + self.cell(cell)
+            for cell, column in zip(row, columns, strict=True)
+            if not isinstance(cell, Bar) and self.cell(cell)
+        ]
+        return r"\qquad\allowbreak ".join(named)
 
 
 def _ems(text: str) -> float:
@@ -170,20 +191,25 @@ def _ems(text: str) -> float:
 def _displayed(lines: list[str]) -> str:
     if not is_aligned(lines):
         return "\\[ " + lines[0].replace(r"\cr", r"\\") + " \\]"
-    body = " \\\\\n".join(lines).replace(r"\cr", r"\\")
+    # A long one may run over a page's end, but a short one stays together.
+    end = r" \\" if len(lines) > _LINES_AT_ONCE / 2 or "matrix" in "".join(lines) else r" \\*"
+    body = f"{end}\n".join(lines).replace(r"\cr", r"\\")
     return f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
 
 
-def _share(needs: list[float], room: float) -> list[float]:
-    """Column widths that fit in `room`. The widest gives way first."""
-    widths = [min(need, room) for need in needs]
-    longest = needs.index(max(needs))  # as a rule the sums, which wrap best
-    while sum(widths) > room:
-        widths[max(range(len(widths)), key=lambda i: widths[i] + 5 * (i == longest))] -= 0.25
+def _share(least: _Sizes, needs: _Sizes, room: float) -> _Sizes | None:
+    """Column widths that fit in `room`, if any do. The widest gives way first."""
+    if least.sum() > room:
+        return None
+    widths = np.minimum(needs, room)
+    readiness = 5 * (needs == needs.max())  # as a rule the sums, which wrap best
+    while widths.sum() > room:
+        widest = np.argmax((widths + readiness) * (widths > least))
+        widths[widest] = max(widths[widest] - 0.25, least[widest])
     return widths
 
 
-def _runs(rows: Sequence[Sequence[Cell]], heights: list[float]) -> Iterator[list[Sequence[Cell]]]:
+def _runs(rows: Sequence[Sequence[Cell]], heights: _Sizes) -> Iterator[list[Sequence[Cell]]]:
     run: list[Sequence[Cell]] = []
     used = 0.0
     for row, height in zip(rows, heights, strict=True):

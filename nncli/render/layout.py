@@ -57,7 +57,7 @@ def lay_out(diagram: Diagram) -> Scene:
         rows, columns = diagram.picture.values.shape
         size = (_PICTURE * columns / max(rows, columns), _PICTURE * rows / max(rows, columns))
         front.append(Pixels((_MARGIN, middle - size[1] / 2), size, diagram.picture))
-    key, bottom = _key(diagram, style, width, _HEADER + depth + (8 if style.roomy else 22))
+    key, bottom = _key(diagram, style, width, _HEADER + depth + (16 if style.roomy else 22))
     return Scene(width, bottom, [*edges, *front, *key])
 
 
@@ -100,7 +100,7 @@ def _rank(
         if name := _name(unit, style):
             beside = (style.radius + 8) * (-1 if is_input else 1)
             yield Label((x + beside, y), name, 14, align="right" if is_input else "left")
-        if rank.hidden and not style.roomy and unit.value and unit.number and not unit.name:
+        if rank.hidden and not style.roomy and unit.number and not unit.name:
             at = (x - style.radius - 6, y) if is_input else (x - style.radius - 3, y - 14)
             yield Label(at, str(unit.number), 10, "quiet", "right", backed=not is_input)
     if rank.hidden:
@@ -114,13 +114,11 @@ def _unit(unit: Unit, at: Point, title: str, style: _Style) -> Iterator[Shape]:
     if unit.number == 0:
         value = "+1"
     size = min(15 if style.roomy else 12, 1.8 * style.radius / text_width(value or "0", 1))
-    label = Label(at, value, size)
+    label = Label(at, value, size) if value else None
     if style.roomy:
         yield Label((x, y - style.radius - 14), unit.symbol, 16)
         if unit.bias:
             yield Label((x, y + style.radius + 11), f"bias {style.typed(unit.bias)}", 12, "quiet")
-    elif not value:
-        label = Label(at, str(unit.number), 11, "quiet")
     description = f"{title}, neuron {unit.number}" + f": {value}" * bool(value)
     yield Disc(at, style.radius, unit.level, label, not unit.number, unit.anchor, description)
 

@@ -26,7 +26,7 @@ class MathML(Spelling):
 
     def symbol(self, symbol: Symbol) -> str:
         name = symbol.name.removesuffix("′")
-        upright = ' mathvariant="normal"' * (name in "ΘΣΦT…½√")
+        upright = ' mathvariant="normal"' * (name in "ΘΣΦT")
         base = f"<mi{upright}>{escape(name)}</mi>"
         if name != symbol.name:
             base = f"<mrow>{base}{_operator('′')}</mrow>"
@@ -67,6 +67,11 @@ class MathML(Spelling):
 
     def power(self, base: str, exponent: str) -> str:
         return f"<msup>{_row(base)}{_row(exponent)}</msup>"
+
+    def call(self, function: Symbol, arguments: str) -> str:
+        if function.name == "√":
+            return f"<msqrt>{_row(arguments)}</msqrt>"
+        return super().call(function, arguments)
 
     def vector(self, items: list[str]) -> str:
         return self.matrix([[item] for item in items]) if self.columns else super().vector(items)

@@ -72,7 +72,8 @@ def _label(label: Label) -> str:
         box = f'width="{width:.1f}" height="{height:.1f}"'
         backing = f'<rect x="{left:.1f}" y="{y - height / 2:.1f}" {box}/>'
     return (
-        f'{backing}<text x="{x:.1f}" y="{y + 0.35 * label.size:.1f}" font-size="{label.size:.1f}" '
+        f'{backing}<text x="{x:.1f}" y="{y + 0.35 * label.size:.1f}" '
+        f'style="font-size: {label.size:.1f}px" '
         f'text-anchor="{_ALIGNED[label.align]}" class="{label.ink}{" strong" * label.bold}">'
         f"{_symbol(content) if isinstance(content, Symbol) else escape(content)}</text>"
     )

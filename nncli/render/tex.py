@@ -81,6 +81,11 @@ class TeX(Spelling):
         exponent = r"\top" if exponent.strip() == "T" else _unbroken(exponent)
         return f"{base.rstrip()}^{{{exponent}}}"
 
+    def call(self, function: Symbol, arguments: str) -> str:
+        if function.name == "√":
+            return rf"\sqrt{{{_unbroken(arguments)}}}"
+        return super().call(function, arguments)
+
     def vector(self, items: list[str]) -> str:
         return self.matrix([[item] for item in items]) if self.columns else super().vector(items)
 
@@ -125,7 +130,7 @@ def abreast(tex: TeX, equations: Sequence[Equation]) -> Iterator[list[str]]:
     row = ""
     for equation in equations:
         lines = tex.lines(equation, stacked=False)
-        if row and (is_aligned(lines) or ems(row + lines[0]) + 2 > tex.width):
+        if row and (is_aligned(lines) or ems(row + lines[0]) + 3 > tex.width):
             yield [row]
             row = ""
         if is_aligned(lines):
@@ -160,7 +165,7 @@ def ems(tex: str) -> float:
         tex,
     )
     tex = re.sub(r"(_\{[^{}]*\})\^\{[^{}]*\}", r"\1..", tex)  # one stands over the other
-    tex = re.sub(r"\\(cdot|times)\b", "W", tex)
+    tex = re.sub(r"\\(cdot|times)\b", "W", tex.replace(r"\qquad", "000000"))
     tex = re.sub(rf"\\[a-zA-Z]+|{BREAK}[-+=]", "W0", tex)
     widths = {" ": 0, "{": 0, "}": 0, "_": 0, "^": 0, BREAK: 0, ".": 0.3, "(": 0.4, ")": 0.4}
     return sum(widths.get(c, 0.8 if c.isupper() or c == "-" else 0.5) for c in tex)

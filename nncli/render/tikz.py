@@ -6,7 +6,7 @@ from nncli.render.latex_text import escaped
 from nncli.render.scene import INKS, Disc, Edge, Label, Pixels, Scene, Shape, rgb, shade
 from nncli.render.tex import TeX
 
-_POINTS = 0.7  # to a pixel, unless the page is too small for that
+_POINTS = 0.62  # to a pixel, unless the page is too small for that
 _WIDEST, _TALLEST = 470, 380  # points
 _MOST_PIXELS = 56  # a side; each is a rectangle in TeX's memory
 _ANCHORS = {"left": "west", "center": "center", "right": "east"}

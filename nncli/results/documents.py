@@ -28,12 +28,12 @@ def with_givens(result: Result, view: View) -> Report:
     return [*opening, *given, *body]
 
 
-def document(result: Result, illustrated: bool = False) -> Document:
-    report = _named(with_givens(result, result.view), result)
+def document(result: Result, view: View, illustrated: bool = False) -> Document:
+    report = _named(with_givens(result, view), result)
     if not illustrated or _ran_a_data_set(result):
         return report
     opening = _opening(report)
-    picture = diagram(page_of(result, result.view), result.case.inputs, list(anchors(report)))
+    picture = diagram(page_of(result, view), result.case.inputs, list(anchors(report)))
     return [*opening, picture, *report[len(opening) :]]
 
 

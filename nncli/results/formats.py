@@ -33,14 +33,14 @@ def as_text(result: Result, format: str, standalone: bool = False) -> str:
     if format == "markdown":
         from nncli.render.markdown import markdown
 
-        return markdown(document(result))
+        return markdown(document(result, result.view))
     if format == "latex":
         from nncli.render.latex import latex
 
-        return latex(document(result, illustrated=standalone), standalone)
+        return latex(document(result, result.view, illustrated=standalone), standalone)
     from nncli.render.html import html
 
-    return html(document(result, illustrated=True))
+    return html(document(result, result.view._replace(linked=True), illustrated=True))
 
 
 def as_terminal(result: Result, console: "Console") -> str:

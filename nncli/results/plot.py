@@ -27,7 +27,7 @@ from nncli.worked.view import View
 from nncli.worked.weights import weight_maps
 
 _WHOLE_LAYER = 16  # neurons
-_ROWS_PER_LAYER = 20  # so that six layers fill a view's room
+_ROWS_PER_LAYER = 15  # so that eight layers fill a view's room
 _MOST_POINTS = 2000
 
 

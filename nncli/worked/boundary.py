@@ -69,14 +69,15 @@ def _stage(page: Page, layer: int, trace: Trace) -> Stage:
     fields = [
         Field(
             page.notation.output(j) if is_output else page.notation.a(layer, j),
-            short(page.neuron_name(layer, j), 14),
+            f"“{short(name, 14)}”" if name else "",
             None if page.view.blank else values[j],
             zs[j] if turns and not page.view.blank else None,
         )
         for j in range(count)
+        for name in [page.neuron_name(layer, j)]
     ]
     limits = float(values[:count].min()), float(values[:count].max())
     if dense.activation.name in _UNIT_RANGE and not (is_output and page.network.output_scaling):
         limits = 0, 1
-    some = f", the first {count} of {dense.size:,}" * (count < dense.size)
+    some = f" ({count} of {dense.size:,})" * (count < dense.size)
     return Stage(f"{page.layer_title(layer)}: {dense.activation}{some}", fields, limits)

@@ -55,7 +55,7 @@ def _shown(page: Page, layer: int, featured: Collection[Anchor], whole: int) -> 
         return list(range(size))
     few = whole * 2 // 3
     if not isinstance(page, Sheet):
-        return [*range(few - 1), size - 1]
+        return list(range(few))
     a = page.feeds[layer + 1]
     order = np.argsort(-(a if layer == page.last else np.abs(a)), kind="stable").tolist()
     linked = [j for at, j in featured if at == layer and j is not None]

@@ -65,7 +65,8 @@ def neuron_table(sheet: Sheet, layer: int, layers_shown: int) -> list[Block]:
     activation, a = sheet.network.layers[layer].activation, sheet.feeds[layer + 1]
     scores = a if layer == sheet.last else np.abs(a)
     shown = sheet.view.neurons(scores, layers_shown)
-    if sheet.network.inputs > _MANY_INPUTS:  # nobody follows such a network neuron by neuron
+    # Nobody follows such a network neuron by neuron.
+    if sheet.network.inputs > _MANY_INPUTS and not sheet.view.linked:
         shown = sheet.view.largest(scores, min(len(shown), 3))
     rows: list[list[Cell]] = [
         [

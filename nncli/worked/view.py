@@ -20,6 +20,7 @@ class View(NamedTuple):
     everything: bool = False
     room: int = 120  # rows of arithmetic in the whole report
     blank: bool = False  # a worksheet: the givens, and room for each result
+    linked: bool = False  # a diagram's neurons lead to their rows, so more are worth showing
 
     def terms(self, values: Array, few: int = 3) -> list[int]:
         """Which terms of a sum to write out."""

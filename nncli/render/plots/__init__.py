@@ -2,10 +2,13 @@
 
 import io
 import warnings
+from typing import Any
 
 import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
+from matplotlib.transforms import Bbox
 
 from nncli.document.charts import Chart, History, Maps, Plane
 from nncli.document.diagram import Diagram
@@ -16,7 +19,12 @@ from nncli.render.plots.plane import draw_plane
 from nncli.render.scene import INKS
 from nncli.render.text import inert
 
-_DOTS_PER_INCH = 160
+# Without a date, the same picture is the same file.
+_SAVING: dict[str, dict[str, Any]] = {
+    "png": {"dpi": 150, "pil_kwargs": {"compress_level": 3}},
+    "svg": {"dpi": 150, "metadata": {"Date": None}},
+    "pdf": {"dpi": 150, "metadata": {"CreationDate": None}},
+}
 _LINE = 0.24  # inches, of a note
 # For names in the scripts that matplotlib's own font lacks.
 _WIDER_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Hiragino Sans", "Arial Unicode MS")
@@ -33,12 +41,19 @@ def picture(chart: Chart, format: str) -> bytes:
         matplotlib.rc("mathtext", fontset="cm")
         matplotlib.rc("axes", edgecolor=INKS["quiet"], linewidth=0.6)
         matplotlib.rc("svg", fonttype="none", hashsalt="nncli")
-        stream = io.BytesIO()
-        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
-        figure(chart).savefig(
-            stream, format=format, dpi=_DOTS_PER_INCH, bbox_inches="tight", metadata=undated
-        )
+        drawn, stream = figure(chart), io.BytesIO()
+        drawn.savefig(stream, format=format, bbox_inches=_bounds(drawn), **_SAVING[format])
     return stream.getvalue()
+
+
+def _bounds(drawn: Figure) -> Bbox:
+    """With the title, notes and legend. `tight` would draw everything twice to find this."""
+    outside = [artist.get_window_extent() for artist in (*drawn.texts, *drawn.legends)]
+    return (
+        Bbox.union([drawn.bbox, *outside])
+        .transformed(drawn.dpi_scale_trans.inverted())
+        .padded(0.12)
+    )
 
 
 def figure(chart: Chart) -> Figure:
@@ -51,6 +66,7 @@ def figure(chart: Chart) -> Figure:
             drawn = draw_maps(panels)
         case History(curves):
             drawn = draw_history(curves)
+    FigureCanvasAgg(drawn)  # to measure text with
     # These lie outside the figure, which grows to hold them as it is saved.
     line = _LINE / drawn.get_figheight()
     drawn.text(

@@ -18,8 +18,10 @@ from nncli.render.text import inert, one_line
 
 # In inches.
 _WIDTH, _TITLE, _GAP = 10.0, 0.5, 0.15
-_TALLEST_GRID, _TILE = 5.5, 1.1
-_KEY = 1.2  # a colour bar with its numbers
+_CELL, _TILE = 0.22, 1.1
+_KEY = 1.1  # a colour bar with its numbers
+
+_MANY = 1000
 
 
 def draw_maps(panels: Sequence[Grid | Gallery]) -> Figure:
@@ -43,15 +45,21 @@ def draw_maps(panels: Sequence[Grid | Gallery]) -> Figure:
 
 
 def _colours(values: Numbers, signed: bool, unsigned: str) -> ScalarMappable:
-    if signed:
-        return ScalarMappable(CenteredNorm(halfrange=np.abs(values).max() or 1), "RdBu")
-    return ScalarMappable(Normalize(min(values.min(), 0), values.max() or 1), unsigned)
+    if not signed:
+        return ScalarMappable(Normalize(min(values.min(), 0), values.max() or 1), unsigned)
+    sizes = np.abs(values)
+    # Among many weights, a few large ones would wash out all the others.
+    reach = np.quantile(sizes, 0.995) if sizes.size > _MANY else 0
+    return ScalarMappable(CenteredNorm(halfrange=reach or sizes.max() or 1), "RdBu")
 
 
-def _key(figure: Figure, colours: ScalarMappable, label: str, *place: float) -> Axes:
+def _key(
+    figure: Figure, colours: ScalarMappable, values: Numbers, label: str, *place: float
+) -> Axes:
     left, top, height = place
     axes = axes_at(figure, left + _GAP, top, 0.13, height)
-    figure.colorbar(colours, axes, label=label)
+    beyond = np.abs(values).max() > np.abs(colours.get_clim()).max()
+    figure.colorbar(colours, axes, label=label, extend="both" if beyond else "neither")
     axes.tick_params(labelsize=9)
     return axes
 
@@ -70,7 +78,8 @@ def _cell(grid: Grid) -> tuple[float, float]:
     """Its width and height."""
     rows, columns = grid.values.shape
     if grid.rounding is None:
-        return min(0.22, (_WIDTH - 2) / columns), min(0.22, _TALLEST_GRID / rows)
+        width = _CELL if grid.across.names else (3 if columns <= 4 * rows else 7) / columns
+        return width, _CELL if grid.down.names else 3 / rows
     texts = [text for row in _written(grid, _whole(grid)) for text in row]
     width = max(_inches(texts) + 0.14, 0.5, min(2.6 / max(rows, columns), 0.9))
     return width, min(width, max(0.5, 2.6 / rows))
@@ -84,17 +93,23 @@ def _is_slanted(grid: Grid) -> bool:
     return bool(grid.across.names) and _inches(grid.across.names) > _cell(grid)[0]
 
 
+def _margin(grid: Grid) -> float:
+    """Room on the left, for the rows' names and for the first slanted name of a column."""
+    overhang = 0.8 * _inches(grid.across.names[:1]) * _is_slanted(grid)
+    return max(0.4 + _inches(grid.down.names), overhang)
+
+
 def _grid_size(grid: Grid) -> tuple[float, float]:
     (rows, columns), (width, height) = grid.values.shape, _cell(grid)
     biases = 0 if grid.biases is None else max(width, 0.3) + _GAP
     body = max(columns * width + biases + _KEY, _inches([grid.title], 12))
     below = 0.65 + 0.7 * _inches(grid.across.names) * _is_slanted(grid)
-    return 0.55 + _inches(grid.down.names) + body, _TITLE + max(rows * height, 0.9) + below
+    return _margin(grid) + body, _TITLE + max(rows * height, 0.9) + below
 
 
 def _draw_grid(figure: Figure, grid: Grid, left: float, top: float) -> None:
     (rows, columns), (width, height) = grid.values.shape, _cell(grid)
-    left, top = left + 0.55 + _inches(grid.down.names), top + _TITLE
+    left, top = left + _margin(grid), top + _TITLE
     tall = max(rows * height, 0.9 * (grid.rounding is None))
     write_at(figure, left, top - 0.14, grid.title, size=12)
     colours = _colours(_whole(grid), grid.signed, "Blues")
@@ -120,15 +135,15 @@ def _draw_grid(figure: Figure, grid: Grid, left: float, top: float) -> None:
         else:
             axes.set_ylabel(grid.down.label)
             _ticks(axes.yaxis, grid.down.names)
-    key = _key(figure, colours, grid.key, left, top, max(tall, 0.9))
-    key.yaxis.set_major_locator(MaxNLocator(4, integer=not grid.signed))
+    key = _key(figure, colours, _whole(grid), grid.key, left, top, max(tall, 0.9))
+    key.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not grid.signed))
 
 
 def _ticks(axis: Axis, names: Sequence[str]) -> None:
     if names:
         axis.set_ticks(range(1, len(names) + 1), list(map(inert, names)))
     else:
-        axis.set_major_locator(MaxNLocator("auto", integer=True))
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
 
 
 def _draw_cells(axes: Axes, grid: Grid, values: Numbers, colours: ScalarMappable) -> None:
@@ -171,4 +186,5 @@ def _draw_gallery(figure: Figure, gallery: Gallery, left: float, top: float) -> 
         axes.imshow(colours.to_rgba(picture, bytes=True), extent=extent, interpolation="none")
         axes.text(x + width / 2, y + height + 0.04, inert(name), size=9, ha="center", va="top")
     axes.set(xlim=(0, _WIDTH), ylim=(tall, 0), aspect="auto")
-    _key(figure, colours, gallery.key, left + across * pitch - _GAP / 2, top + _TITLE, tall - 0.28)
+    place = left + across * pitch - _GAP / 2, top + _TITLE, tall - 0.28
+    _key(figure, colours, gallery.pictures, gallery.key, *place)

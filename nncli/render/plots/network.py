@@ -56,5 +56,5 @@ def _write(axes: Axes, label: Label) -> None:
         color=INKS[label.ink],
         weight="bold" if label.bold else "normal",
         ha=label.align,
-        bbox={"boxstyle": "round,pad=0.18", "fc": "white", "ec": "none"} if label.backed else None,
+        bbox={"boxstyle": "round,pad=0.25", "fc": "white", "ec": "none"} if label.backed else None,
     )

@@ -13,19 +13,20 @@ from matplotlib.ticker import MaxNLocator
 
 from nncli.document.charts import Field, Plane, Stage
 from nncli.render.plots.parts import COLOURS, MARKERS, axes_at, worded, write_at
-from nncli.render.scene import INKS, shade
+from nncli.render.scene import INKS, shade, text_width
 from nncli.render.text import inert
 
 # In inches.
 _HEIGHT, _TITLE, _CAPTION, _BELOW = 4.6, 0.4, 0.42, 1.45
 _LEFT, _BETWEEN = 0.8, 0.14
+_SMALL = 1.3  # a panel of this side or less would be hidden by many points
 _LARGE = 3  # a panel of this side or more has room for full-size points
 _LOW, _HIGH = shade(-0.8), shade(0.7)  # paler than the diagram's, so that points stand out
 _ACTIVATIONS = LinearSegmentedColormap.from_list("activations", [_LOW, "white", _HIGH])
 
 
 def draw_plane(plane: Plane) -> Figure:
-    widths = [_LEFT + _tiling(stage)[1] * (_tiling(stage)[2] + _BETWEEN) for stage in plane.stages]
+    widths = list(map(_width, plane.stages))
     outcome = (_LEFT + _HEIGHT - _CAPTION) * (plane.regions is not None)
     figure = Figure((sum(widths) + outcome, _TITLE + _HEIGHT + _BELOW))
     for number, stage in enumerate(plane.stages):
@@ -58,6 +59,11 @@ def _tiling(stage: Stage) -> tuple[int, int, float]:
     return rows, -(-count // rows), _HEIGHT / rows - _CAPTION
 
 
+def _width(stage: Stage) -> float:
+    _, columns, side = _tiling(stage)
+    return max(_LEFT + columns * (side + _BETWEEN), text_width(stage.title, 12) / 72)
+
+
 def _extent(plane: Plane) -> tuple[float, float, float, float]:
     """Each point of the lattice is the centre of its pixel."""
     dx, dy = (plane.xs[1] - plane.xs[0]) / 2, (plane.ys[1] - plane.ys[0]) / 2
@@ -76,7 +82,7 @@ def _colours(low: float, high: float) -> ScalarMappable:
 def _draw_stage(figure: Figure, plane: Plane, stage: Stage, left: float) -> None:
     rows, columns, side = _tiling(stage)
     colours = _colours(*stage.limits)
-    write_at(figure, left, _TITLE - 0.1, stage.title.replace(", ", ",\n"), size=12)
+    write_at(figure, left, _TITLE - 0.1, stage.title, size=12)
     for number, field in enumerate(stage.fields):
         column, row = divmod(number, rows)
         x, y = left + column * (side + _BETWEEN), _TITLE + row * (side + _CAPTION) + _CAPTION
@@ -104,7 +110,8 @@ def _finish(axes: Axes, plane: Plane, side: float, at_left: bool, at_bottom: boo
     """The points and the frame."""
     few = len(plane.points) <= 20
     size = (9 if few else 5.5) * min(1, side / _LARGE + 0.15)
-    for label in [None] if plane.labels is None else np.unique(plane.labels):
+    labels = [None] if plane.labels is None else np.unique(plane.labels)
+    for label in labels if few or side > _SMALL else []:
         x, y = plane.points[slice(None) if label is None else plane.labels == label].T
         axes.add_line(_dots(x, y, label, size))
     axes.set(xlim=_extent(plane)[:2], ylim=_extent(plane)[2:])
@@ -115,9 +122,11 @@ def _finish(axes: Axes, plane: Plane, side: float, at_left: bool, at_bottom: boo
         if not shown:
             axis.set_ticks([])
             continue
-        axis.set_major_locator(MaxNLocator(5 if side > _LARGE else 2, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(
+            MaxNLocator(5 if side > _LARGE else 2, steps=[1, 2, 5, 10], min_n_ticks=1)
+        )
         look = worded(name)
-        if side > 1.3 or "parse_math" in look or axis is axes.xaxis:
+        if side > _SMALL or "parse_math" in look or axis is axes.xaxis:
             axis.set_label_text(look.pop("s"), size=10 + 3 * len(look), **look)
 
 

@@ -1,0 +1,52 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+FORMATS = ("terminal", "markdown", "latex", "html")
+WORKSHEETS = (["forward"], ["forward", "--vectorized"], ["backward", "--lr", "0.5"])
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("command", WORKSHEETS)
+def test_the_givens_stay_and_the_results_go(nncli, command, format):
+    arguments = (*command, "configs/mazur.yaml", "--format", format)
+    key, worksheet = nncli(*arguments).out, nncli(*arguments, "--blank").out
+    for result in ("0.3775", "0.5933", "0.7514"):
+        assert result in key
+        assert result not in worksheet
+    for given in ("0.05", "0.15", "0.35", "0.55"):
+        assert given in worksheet
+
+
+@pytest.mark.parametrize("command", [*WORKSHEETS, ["plot"]])
+def test_nothing_on_it_depends_on_a_result(nncli, command):
+    """Two inputs that differ only where the givens stop short give the very same file."""
+    rng = np.random.default_rng(0)
+    first, second = (rng.normal(size=shape).round(2).tolist() for shape in [(20, 30), (20, 20)])
+    layers = f"[{{activation: relu, weights: {first}}}, {{activation: softmax, weights: {second}}}]"
+    Path("wide.yaml").write_text(f"layers: {layers}")
+    target = ["--target", ",".join("1" + "0" * 19)] * (command[0] == "backward")
+    file = Path("out.svg" if command == ["plot"] else "out.html")
+
+    def made(seed, *options):
+        values = [1] * 10 + np.random.default_rng(seed).normal(0, 9, 20).tolist()
+        given = ["--input", ",".join(map(str, values)), *target]
+        assert nncli(*command, "wide.yaml", *given, *options, "-o", file).code == 0
+        return file.read_text(encoding="utf-8")
+
+    assert made(1, "--blank") == made(2, "--blank")
+    assert made(1) != made(2)
+
+
+def test_there_is_a_line_for_each_parameter(nncli):
+    screen = nncli("backward", "configs/mazur.yaml", "--blank").out
+    assert len(re.findall(r"^w\S+ +_+ = _+ +_+ = _+$", screen, re.M)) == 8
+    assert len(re.findall(r"^b\S+ +_+ = _+ +frozen$", screen, re.M)) == 4
+
+
+def test_json_cannot_be_blank(nncli):
+    run = nncli("forward", "--blank", "--format", "json")
+    assert (run.code, run.out) == (2, "")
+    assert "--blank" in run.err
