@@ -13,7 +13,7 @@ SCREENS = {
     "explain": "explain configs/relu.yaml --neuron 2",
     "shapes": "shapes configs/digits.yaml",
     "backward": "backward configs/mazur.yaml",
-    "check": "check configs/mazur.yaml --got 0.6109,0.6397",
+    "check": "check configs/mazur.yaml --got 0.6065,0.6305",
     "digits": "forward configs/digits.yaml",
 }
 

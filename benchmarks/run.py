@@ -1,0 +1,170 @@
+"""Every comparison with other tools, as whole processes taken in turn.
+
+python -m benchmarks.run MNIST_FOLDER [--peers PYTHON] [--only WORD] [--runs N]
+"""
+
+import argparse
+import gzip
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+ROOT = Path(__file__).parent.parent
+NNCLI = Path(sys.executable).with_name("nncli")
+SGD = "--optimizer sgd --lr 0.1 --epochs 5 --input-scale 1/255 -o trained.yaml --force"
+MNIST = "train-images-idx3-ubyte.gz", "train-labels-idx1-ubyte.gz"
+
+
+class Job(NamedTuple):
+    name: str
+    ours: str  # arguments of nncli
+    peers: dict[str, str]  # a script in peers/ with its arguments, or another program
+    runs: int = 1  # times the usual number
+
+
+def training(hidden: list[int], batch: int) -> Job:
+    name = "-".join(map(str, [784, *hidden, 10]))
+    job = f"{' '.join(MNIST)} --batch-size {batch} --hidden {' '.join(map(str, hidden))}"
+    return Job(
+        f"`train` {name}, batch {batch}",
+        f"train {name}.yaml {MNIST[0]} --labels {MNIST[1]} --batch-size {batch} {SGD}",
+        {"scikit-learn": f"train_sklearn.py {job}", "PyTorch": f"train_torch.py {job}"},
+    )
+
+
+FLOOR = {"minimal typer program": "minimal_typer.py"}
+JOBS = [
+    Job(
+        "`forward`, 3-2",
+        "forward config.yaml --input 1,2,3",
+        FLOOR | {"PyTorch with hooks": "torch_hooks.py"},
+        runs=4,
+    ),
+    Job("`explain`, 3-2", "explain config.yaml --neuron 2", FLOOR, runs=4),
+    Job("`shapes`, 3-2", "shapes config.yaml", FLOOR, runs=4),
+    Job(
+        "`forward`, 1 M inline weights",
+        "forward million.yaml",
+        {"numpy and CSafeLoader": "numpy_yaml.py million.yaml"},
+    ),
+    Job(
+        "`forward`, ONNX 784-128-10",
+        "forward mnist.onnx --input row.npy",
+        {"polygraphy": "polygraphy run mnist.onnx --onnxrt --onnx-outputs mark all"},
+    ),
+    Job(
+        "`predict`, 60,000 × 785 CSV",
+        "predict mnist.yaml mnist.csv --label-column label",
+        {"pandas and onnxruntime": "predict_pandas.py mnist.onnx mnist.csv label"},
+    ),
+    training([16, 16], 32),
+    training([128], 128),
+    Job(
+        "`check`, Mazur's working",
+        "check mazur.yaml --got working.yaml",
+        {"`nncli forward`": "nncli forward mazur.yaml"},
+        runs=4,
+    ),
+]
+
+
+def prepare(folder: Path, mnist: Path) -> None:
+    """Make the files that the jobs read."""
+    for name in MNIST:
+        (folder / name).symlink_to(mnist.absolute() / name)
+    pixels, labels = (
+        np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=offset)
+        for name, offset in zip(MNIST, (16, 8), strict=True)
+    )
+    table = np.c_[labels, pixels.reshape(-1, 784)]
+    header = ",".join(["label", *(f"pixel{k}" for k in range(784))])
+    np.savetxt(folder / "mnist.csv", table, "%d", ",", header=header, comments="")
+    np.save(folder / "row.npy", table[0, 1:])
+
+    rng = np.random.default_rng(0)
+    lines = [f"example: {{input: {rng.normal(size=1000).round(3).tolist()}}}", "layers:"]
+    for inputs, size in pairwise([1000, 900, 100, 100]):
+        rows = (rng.normal(size=(size, inputs)) / inputs**0.5).round(6).tolist()
+        lines += ["  - activation: tanh", f"    biases: {[0.1] * size}", "    weights:"]
+        lines += [f"      - [{', '.join(f'{w:.6f}' for w in row)}]" for row in rows]
+    (folder / "million.yaml").write_text("\n".join(lines))
+
+    for hidden in ([16, 16], [128]):
+        layers = [{"size": size, "activation": "relu"} for size in hidden]
+        network = {"inputs": 784, "layers": [*layers, {"size": 10, "activation": "softmax"}]}
+        (folder / f"784-{'-'.join(map(str, hidden))}-10.yaml").write_text(json.dumps(network))
+    (folder / "working.yaml").write_text(
+        "layers: [{a: [0.5933, 0.5969], delta: [0.0364, 0.0414]}, {delta: [0.1385, -0.0381]}]"
+    )
+    for arguments in (
+        "init",
+        "init mazur -o mazur.yaml",
+        training([128], 128).ours.replace("trained.yaml", "mnist.yaml"),
+        "convert mnist.yaml mnist.onnx",
+    ):
+        subprocess.run([NNCLI, *arguments.split()], cwd=folder, check=True, capture_output=True)
+
+
+def measure(command: list[str], folder: Path) -> tuple[float, float]:
+    """Seconds on the clock, and peak megabytes."""
+    # A child starts with its parent's peak, so a small parent has to stand in between.
+    parent = (
+        "import os, sys, time; start = time.perf_counter()\n"
+        "out = [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_WRONLY, 0) for n in (1, 2)]\n"
+        "child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=out)\n"
+        "_, status, used = os.wait4(child, 0)\n"
+        "print(time.perf_counter() - start, used.ru_maxrss / 1024, status >> 8)"
+    )
+    printed = subprocess.check_output([sys.executable, "-Sc", parent, *command], cwd=folder)
+    seconds, megabytes, code = map(float, printed.split())
+    if code > ("check" in command):
+        sys.exit(f"failed: {shlex.join(command)}")
+    return seconds, megabytes
+
+
+def command_line(text: str, peers: Path) -> list[str]:
+    program, *arguments = text.split()
+    if program.endswith(".py"):
+        # The floor is measured with nncli's own packages.
+        python = sys.executable if program == "minimal_typer.py" else str(peers)
+        return [python, str(ROOT / "benchmarks" / "peers" / program), *arguments]
+    return [str(NNCLI if program == "nncli" else peers.with_name(program)), *arguments]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mnist", type=Path, help="the folder of MNIST's gzipped IDX files")
+    parser.add_argument("--peers", type=Path, default=Path(sys.executable), help="their Python")
+    parser.add_argument("--only", default="", help="the jobs with this in their name")
+    parser.add_argument("--runs", type=int, default=5)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        os.environ["XDG_STATE_HOME"] = name
+        prepare(folder := Path(name), options.mnist)
+        print("| job | nncli | beside | which takes | nncli's speed |\n|---|---|---|---|---|")
+        for job in (job for job in JOBS if options.only in job.name):
+            texts = [f"nncli {job.ours}", *job.peers.values()]
+            commands = [command_line(text, options.peers) for text in texts]
+            rounds = [
+                [measure(command, folder) for command in commands]
+                for _ in range(1 + options.runs * job.runs)
+            ][1:]  # the first warms the caches
+            ours, *theirs = np.median(rounds, axis=0)
+            for peer, (seconds, megabytes) in zip(job.peers, theirs, strict=True):
+                print(
+                    f"| {job.name} | {ours[0]:.2f} s, {ours[1]:.0f} MB | {peer} "
+                    f"| {seconds:.2f} s, {megabytes:.0f} MB | {seconds / ours[0]:.2f}× |",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()
