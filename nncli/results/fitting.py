@@ -92,7 +92,8 @@ def _standardized(network: Network, training: Examples, pictures: bool) -> tuple
     small_pixels = network.image and inputs.max() < 128
     if not (first.has_weights or network.input_scaling or small_pixels):
         # By its own tiny deviation, a pixel that is rarely lit would drown the others.
-        together = pictures or network.image is not None
+        many_bytes = network.inputs >= 256 and inputs.dtype.kind == "u" and inputs.max() <= 255
+        together = bool(pictures or network.image or many_bytes)
         network = replace(network, input_scaling=standardizing(inputs, rows, together))
         scaled.append("inputs")
     quantities = not classes and last.activation.name == "linear"

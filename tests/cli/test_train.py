@@ -134,6 +134,14 @@ def test_pictures_store_their_size_and_scale(train):
     assert [(step.operation, step.operand) for step in trained().input_scaling] == [("divide", 255)]
 
 
+def test_a_table_of_pixels_is_standardized_as_one(train):
+    pixels = np.tile([[0, 200], [0, 200]], 128)
+    np.savetxt("d.csv", np.c_[pixels, [0, 1]], "%d", ",")
+    untrained([256, 1])
+    train("--epochs", "1", label="257")
+    assert [step.operand.tolist() for step in trained().input_scaling] == [100, 100]
+
+
 @pytest.mark.parametrize("lr", ["20", "1e6"])
 def test_divergence_writes_nothing(train, lr):
     untrained([2, 8, 1], "relu", "linear")
