@@ -29,7 +29,7 @@ SUFFIXES = {
 
 
 def emit(result: Result, output: Output) -> None:
-    name = _format(output)
+    name = chosen_format(output)
     if output.file is None:
         _print(result, name)
         return
@@ -80,7 +80,7 @@ def _holds_a_network(path: Path) -> bool:
     return True
 
 
-def _format(output: Output) -> str:
+def chosen_format(output: Output) -> str:
     if output.format:
         with at("--format"):
             return parse_choice(output.format, "format", FORMATS)

@@ -33,7 +33,7 @@ def predict(
       nncli predict iris.yaml iris.csv --label-column species -o outputs.csv
     """
     from nncli.cli.console import tell
-    from nncli.cli.output import _format, emit, emit_picture, guard, guard_picture
+    from nncli.cli.output import chosen_format, emit, emit_picture, guard, guard_picture
     from nncli.cli.progress import progress_bar
     from nncli.files.data.outputs import SUFFIXES
     from nncli.results.case import Request
@@ -42,7 +42,7 @@ def predict(
 
     outputs = output.file if output.file and output.file.suffix.lower() in SUFFIXES else None
     report, view = output._replace(file=None) if outputs else output, display.view()
-    _format(report)  # a mistake in it should not wait for the end of a long run
+    chosen_format(report)  # a mistake in it should not wait for the end of a long run
     job = open_dataset(Request(network, data_file, **loading._asdict(), **data._asdict()))
     if output.file:
         guard(output.file, job.case.files, output.force)

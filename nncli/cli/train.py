@@ -71,7 +71,7 @@ def train(
       nncli train untrained.yaml iris.csv --label-column species -o iris.yaml
     """
     from nncli.cli.console import tell
-    from nncli.cli.output import _format, emit, emit_picture, guard, guard_picture
+    from nncli.cli.output import chosen_format, emit, emit_picture, guard, guard_picture
     from nncli.cli.progress import progress_bar
     from nncli.errors import InputError, at, listed
     from nncli.files.networks import WRITERS, save_network
@@ -81,7 +81,7 @@ def train(
     from nncli.results.train import Settings, Train
 
     report, view = Output(format), display.view()
-    _format(report)  # nothing that can be refused now should wait for the end of training
+    chosen_format(report)  # nothing that can be refused now should wait for the end of training
     if file.suffix.lower() not in WRITERS:
         raise InputError("no network is saved so", f"End it in one of {listed(WRITERS)}.", file)
     with at("--lr"):

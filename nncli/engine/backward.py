@@ -12,6 +12,8 @@ from nncli.engine.network import Network
 from nncli.engine.noise import settle_difference, settle_product
 from nncli.engine.scaling import scaling_slope
 
+_MOST_SETTLED = 100_000  # parameters; nobody types more, so their gradients are no short decimals
+
 
 class LayerGradient(NamedTuple):
     """Per row, for that row's own cost: `d_a` and `delta`. For the mean cost: the other two."""
@@ -33,7 +35,7 @@ def backward(
     matmul: Product = np.matmul,
 ) -> list[LayerGradient]:
     """The gradients of each layer, first to last. `careful` and `matmul` are as for `forward`."""
-    product = settle_product if careful else matmul
+    product = settle_product if careful and network.parameters <= _MOST_SETTLED else matmul
     share = np.full((1, len(targets)), 1 / len(targets), targets.dtype)  # of each row in a mean
     slope = cost.slope(cost.values(trace), targets)
     if network.output_scaling:
@@ -69,7 +71,9 @@ def descend(
     careful: bool = True,
 ) -> Network:
     """The network after one step against its gradients."""
-    difference = settle_difference if careful else np.subtract
+    difference = (
+        settle_difference if careful and network.parameters <= _MOST_SETTLED else np.subtract
+    )
     layers = []
     for index, (layer, gradient) in enumerate(zip(network.layers, gradients, strict=True)):
         weights = difference(layer.weights, lr * gradient.d_weights)

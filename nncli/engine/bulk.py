@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from nncli.engine import Array
 from nncli.engine.forward import Product
@@ -29,9 +29,10 @@ def fast_product(network: Network, rows: int) -> Iterator[Product]:
     slower. A middling one is shared with one thread that sleeps instead.
     """
     largest = rows * max(layer.weights.size for layer in network.layers)
-    if largest >= _WORTH_BLAS_THREADS:
+    if largest >= _WORTH_BLAS_THREADS or not find_spec("threadpoolctl"):  # of the extra `data`
         yield np.matmul
         return
+    from threadpoolctl import threadpool_limits
 
     def shared(left: Array, right: Array) -> Array:
         out = np.empty((len(left), right.shape[1]), np.result_type(left, right))

@@ -28,7 +28,8 @@ class Survey:
         self.network, self.score, self.rows = network, score, 0
         self.predicted: Array = np.zeros(max(network.outputs, 2), np.int64)  # rows of each class
         self.pairs: Counter[tuple[int, int]] = Counter()  # rows of each (label, prediction)
-        self.worst: list[Outcome] = []  # by cost; of classes, only those that are wrong
+        self._costliest: list[Outcome] = []
+        self.mistakes: list[Outcome] = []  # the costliest of the rows in the wrong class
         self._highest_z = [np.full(layer.size, -np.inf) for layer in network.layers]
         self._nearest_z = [np.full(layer.size, np.inf) for layer in network.layers]  # to 0
 
@@ -42,16 +43,24 @@ class Survey:
     def compare(self, rows: Array, outputs: Array, targets: Array, costs: Array) -> None:
         assert self.score
         self.score.add(outputs, targets, costs)
-        faulty = np.flatnonzero(costs > 0)
+
+        def with_costliest(kept: list[Outcome], among: Array) -> list[Outcome]:
+            chosen = among[np.argsort(-costs[among], kind="stable")[:WORST_ROWS]]
+            new = [Outcome(int(rows[i]), outputs[i], targets[i], float(costs[i])) for i in chosen]
+            return sorted(kept + new, key=lambda outcome: -outcome.cost)[:WORST_ROWS]
+
+        if not self.mistakes:
+            self._costliest = with_costliest(self._costliest, np.flatnonzero(costs > 0))
         if self.score.classes:
             labels, predictions, size = winners(targets), winners(outputs), len(self.predicted)
             codes, counts = np.unique(labels * size + predictions, return_counts=True)
             for code, count in zip(codes.tolist(), counts.tolist(), strict=True):
                 self.pairs[divmod(code, size)] += count
-            faulty = np.flatnonzero(labels != predictions)
-        for i in faulty[np.argsort(-costs[faulty], kind="stable")[:WORST_ROWS]]:
-            self.worst.append(Outcome(int(rows[i]), outputs[i], targets[i], float(costs[i])))
-        self.worst = sorted(self.worst, key=lambda outcome: -outcome.cost)[:WORST_ROWS]
+            self.mistakes = with_costliest(self.mistakes, np.flatnonzero(labels != predictions))
+
+    @property
+    def worst(self) -> list[Outcome]:
+        return self.mistakes or self._costliest
 
     def confusion(self, classes: list[int] | None = None) -> Array:
         """Counts of rows among some classes, or all: a row per label, a column per prediction."""

@@ -6,13 +6,12 @@ import numpy as np
 
 from nncli.document.report import Report
 from nncli.engine import Array
-from nncli.engine.costs import COSTS, Cost, choose_cost
+from nncli.engine.costs import COSTS, Cost
 from nncli.engine.lesson import Lesson, Work, work_out
 from nncli.engine.network import Network
 from nncli.errors import InputError, at, counted
 from nncli.files.numbers import parse_number
-from nncli.files.spelling import parse_choice
-from nncli.results.case import Case
+from nncli.results.case import Case, cost_named
 from nncli.results.forward import require_finite_trace, trace_values
 from nncli.results.result import Result, per_row
 from nncli.worked.backward import backward_report
@@ -32,8 +31,7 @@ def lesson_of(
             "Give it with --target. The example's own target goes only with the example's input.",
             case.source.network,
         )
-    with at("--cost" if cost else case.source.network):
-        chosen = choose_cost(network, cost and parse_choice(cost, "cost", COSTS), case.classes)
+    chosen = cost_named(cost, network, case.classes)
     with at(case.source.network if lr is None else "--lr"):
         rate = network.example.lr if lr is None else parse_number(str(lr))
         if rate is not None and rate < 0:

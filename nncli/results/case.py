@@ -8,6 +8,7 @@ import numpy as np
 
 from nncli.engine import Array
 from nncli.engine.activations import UNKNOWN
+from nncli.engine.costs import COSTS, Cost, choose_cost
 from nncli.engine.network import Network
 from nncli.errors import InputError, at, counted, listed, unknown
 from nncli.files.arrays import read_array, split_reference
@@ -15,6 +16,8 @@ from nncli.files.classes import find_name, one_hot
 from nncli.files.data import DataOptions, Rows, pick_row, read_rows
 from nncli.files.networks import load_network
 from nncli.files.numbers import names_a_file, parse_number, parse_rows
+from nncli.files.spelling import parse_choice
+from nncli.files.tensors import parsed_once
 from nncli.worked.opening import Source
 
 
@@ -100,6 +103,13 @@ def open_network(request: Request) -> Case:
     return Case(network, Source(name, found=request.found), files=network.files)
 
 
+def cost_named(name: str | None, network: Network, classes: bool) -> Cost:
+    """The cost of `--cost`, or else the network's own or usual one."""
+    with at("--cost" if name else (*network.files, "the network")[0]):
+        return choose_cost(network, name and parse_choice(name, "cost", COSTS), classes)
+
+
+@parsed_once()
 def open_case(request: Request, with_targets: bool = False) -> Case:
     """The network with the input that was asked for, or else its example's."""
     case = open_network(request)

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from nncli.engine.costs import COSTS, Cost, choose_cost
-from nncli.engine.network import Network
-from nncli.errors import InputError, at
+from nncli.errors import InputError
 from nncli.files.data.dataset import Dataset
-from nncli.files.spelling import parse_choice
+from nncli.files.tensors import parsed_once
 from nncli.results.case import Case, Request, open_network
 
 Progress = Callable[[float], None]  # takes the share of the work that is done
@@ -23,6 +21,7 @@ class Job(NamedTuple):
     data: Dataset  # opened, but not yet read
 
 
+@parsed_once()
 def open_dataset(request: Request) -> Job:
     """The data is `request.input`. An array in `request.target` stands for a file of labels."""
     case = open_network(request)
@@ -35,10 +34,3 @@ def open_dataset(request: Request) -> Job:
     source = case.source._replace(input=data.name)
     case = case._replace(source=source, classes=data.has_classes, files=case.files + data.files)
     return Job(request, case, data)
-
-
-def cost_named(name: str | None, network: Network, classes: bool) -> Cost:
-    if name is None:
-        return choose_cost(network, None, classes)
-    with at("--cost"):
-        return choose_cost(network, parse_choice(name, "cost", COSTS), classes)

@@ -23,13 +23,13 @@ def picture_format(file: Path) -> str:
         raise InputError(
             "its suffix names no picture", f"End it in one of {listed(SUFFIXES)}.", file
         )
-    with needs("matplotlib", "plot", "Drawing a picture"):
+    with needs("matplotlib", "plot", "drawing a picture"):
         import_module("matplotlib")
     return file.suffix.lower()[1:]
 
 
 def drawn(chart: Chart, format: str) -> bytes:
-    with needs("matplotlib", "plot", "Drawing a picture"):
+    with needs("matplotlib", "plot", "drawing a picture"):
         from nncli.render.plots import picture
     return picture(chart, format)
 

@@ -18,8 +18,8 @@ from nncli.errors import InputError
 from nncli.files.classes import class_names, takes_classes
 from nncli.files.data.dataset import Batch, Dataset
 from nncli.files.data.outputs import Writer, output_writer
-from nncli.results.case import Request, is_file
-from nncli.results.data import Job, Progress, cost_named, unwatched
+from nncli.results.case import Request, cost_named, is_file
+from nncli.results.data import Job, Progress, unwatched
 from nncli.results.result import Result
 from nncli.worked.data import data_opening
 from nncli.worked.predict import FIRST_ROWS, Findings, predict_report

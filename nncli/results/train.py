@@ -16,7 +16,8 @@ from nncli.engine.start import initialise, usual_schedule
 from nncli.engine.train import Examples, evaluate, train
 from nncli.errors import InputError, at
 from nncli.files.spelling import parse_choice
-from nncli.results.data import Job, Progress, cost_named, unwatched
+from nncli.results.case import cost_named
+from nncli.results.data import Job, Progress, unwatched
 from nncli.results.fitting import fit_to_data
 from nncli.results.result import Result
 from nncli.worked.data import data_opening

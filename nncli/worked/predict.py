@@ -127,7 +127,9 @@ def _worst(page: Page, found: Findings) -> list[Block]:
         heads = [Column("furthest off"), Column("target", "right")]
     columns = [Column("row", "right"), *heads, Column("output", "right"), Column("cost", "right")]
     rows: list[list[Cell]] = [[[str(o.row)], *cells(o), [measured(page, o.cost)]] for o in worst]
-    detail = Toned("the mistakes with the highest cost" if names else "by cost", "quiet")
+    detail = Toned(
+        "the mistakes with the highest cost" if found.survey.mistakes else "by cost", "quiet"
+    )
     blocks: list[Block] = [Heading("Worst rows", [detail]), table(columns, rows)]
     if found.commands:
         blocks += [Paragraph(["To see the arithmetic of each:"]), *map(Command, found.commands)]

@@ -1,9 +1,10 @@
 """Arithmetic in a narrower format: float16, bfloat16, fixed point or 8-bit weights."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -59,61 +60,78 @@ def _int8(weights: Array) -> Array:
 
 def precision_mistakes(judge: Judge) -> Iterator[Mistake]:
     """`judge` holds the forward values."""
-    last = len(judge.lesson.network.layers) - 1
-    keys = [key for key in judge.evidence.given if key in (("a", last), ("output", last))]
-    if judge.lesson.network.output_scaling:
-        keys = [key for key in keys if key[0] == "a"]
-    outputs = [judge.evidence.typed[key] for key in keys]
-
-    def on_grid(shorten: Shorten) -> bool:
-        """Whether the typed outputs could be numbers of a format."""
-        return not any(
-            (np.abs(shorten(values) - values) > units + 2e-7 * np.abs(values)).any()
-            for values, units in outputs
-        )
-
     off = np.abs(judge.exact.computed - judge.evidence.values).max(initial=0)
-    if not off:
-        return
+    if 0 < off < math.inf:
+        yield from _short_floats(judge)
+        yield from _fixed_points(judge, round(-math.log2(off)))
+
+
+def _typed_outputs(judge: Judge) -> list[tuple[Array, Array]]:
+    """The last layer's activations, as values and units."""
+    network = judge.lesson.network
+    names = ("a",) if network.output_scaling else ("a", "output")
+    keys = [(name, len(network.layers) - 1) for name in names]
+    return [judge.evidence.typed[key] for key in keys if key in judge.evidence.typed]
+
+
+def _on_grid(judge: Judge, shorten: Shorten) -> bool:
+    """Whether the typed outputs could be numbers of a format."""
+    return not any(
+        (np.abs(shorten(values) - values) > units + 2e-7 * np.abs(values)).any()
+        for values, units in _typed_outputs(judge)
+    )
+
+
+def _in_format(name: str, rarity: float = _RARITY) -> Mistake:
+    return Mistake("precision", None, f"the arithmetic was in {name}", rarity)
+
+
+def _short_floats(judge: Judge) -> Iterator[Mistake]:
     for name, shorten, epsilon in (("float16", _float16, 2**-11), ("bfloat16", _bfloat16, 2**-8)):
-        mistake = Mistake("precision", None, f"the arithmetic was in {name}", _RARITY)
-        fits = on_grid(shorten)
-        yield from _variants(mistake, shorten, shorten, fits)
+        fits = _on_grid(judge, shorten)
+        yield from _variants(_in_format(name), _Storage.of(shorten), shorten, fits)
         # Each library rounds at other steps. Outputs that are the format's numbers stand for all.
-        digits_tell = any((8 * units < epsilon * np.abs(values)).any() for values, units in outputs)
-        if fits and digits_tell:
-            yield mistake._replace(epsilon=epsilon)
-    yield Mistake("precision", None, "the arithmetic was in float16", _RARITY, _in_float16)
+        if fits and any((8 * u < epsilon * np.abs(v)).any() for v, u in _typed_outputs(judge)):
+            yield _in_format(name)._replace(epsilon=epsilon)
+    yield _in_format("float16")._replace(change=_in_float16)
     int8 = Mistake("precision", None, "the weights were quantized to int8", _RARITY + 1)
     yield int8._replace(misread=partial(_with_parameters, _int8))
 
+
+def _fixed_points(judge: Judge, bits_off: int) -> Iterator[Mistake]:
+    """The formats whose step is about as large as the error, or a little smaller."""
     finest = judge.evidence.units.min()
-    middle = round(-math.log2(off))
-    candidates = [
-        bits for bits in range(max(middle - 2, 3), min(middle + 7, 25)) if 2.0**-bits > finest / 4
-    ]
-    gridded = [bits for bits in candidates if on_grid(partial(_fixed, nearest, bits))][:4]
-    for bits in (bits for bits in candidates if bits in gridded or bits in _USUAL_BITS):
-        for parameters, values, words in _FIXED_MODES[
-            : None if bits in gridded or not judge.by_hand else 2
-        ]:
-            example = f"Q{(16 if bits < 16 else 32) - bits}.{bits}"
-            message = f"fixed point with {bits} fraction bits ({example}), {words}"
-            mistake = Mistake(
-                "precision", None, f"the arithmetic was in {message}", _RARITY + (bits % 4 > 0)
-            )
-            stored, computed = partial(_fixed, parameters, bits), partial(_fixed, values, bits)
-            yield from _variants(mistake, stored, computed, bits in gridded)
+    possible = range(max(bits_off - 2, 3), min(bits_off + 7, 25))
+    visible = [bits for bits in possible if 2.0**-bits > finest / 4]
+    gridded = [bits for bits in visible if _on_grid(judge, partial(_fixed, nearest, bits))][:4]
+    for bits in (bits for bits in visible if bits in gridded or bits in _USUAL_BITS):
+        name = f"fixed point with {bits} fraction bits (Q{(16 if bits < 16 else 32) - bits}.{bits})"
+        modes = _FIXED_MODES if bits in gridded or not judge.by_hand else _FIXED_MODES[:2]
+        storage = {whole: _Storage.of(partial(_fixed, whole, bits)) for whole, _, _ in modes}
+        for parameters, values, words in modes:
+            mistake = _in_format(f"{name}, {words}", _RARITY + (bits % 4 > 0))
+            shorten = partial(_fixed, values, bits)
+            yield from _variants(mistake, storage[parameters], shorten, bits in gridded)
+
+
+class _Storage(NamedTuple):
+    """How inputs and parameters are put into a format. A large network is converted once."""
+
+    shorten: Shorten
+    convert: Callable[[Network], Network]
+
+    @classmethod
+    def of(cls, shorten: Shorten) -> "_Storage":
+        return cls(shorten, cache(partial(_with_parameters, shorten)))
 
 
 def _variants(
-    mistake: Mistake, parameters: Shorten, values: Shorten, outputs_too: bool
+    mistake: Mistake, storage: _Storage, values: Shorten, outputs_too: bool
 ) -> Iterator[Mistake]:
-    misread = cache(partial(_with_parameters, parameters))
     for stored in _STORED:
         if outputs_too or "last" not in stored:
-            slip = partial(_store, parameters, values, stored)
-            yield mistake._replace(misread=misread, slip=slip)
+            slip = partial(_store, storage.shorten, values, stored)
+            yield mistake._replace(misread=storage.convert, slip=slip)
     if outputs_too:  # and with the parameters left whole
         yield from (mistake._replace(slip=partial(_store, values, values, s)) for s in _STORED[:3])
 

@@ -15,7 +15,7 @@ from nncli.files import limits
 from nncli.files.disk import writing
 from nncli.files.networks import onnx_metadata
 
-with needs("onnx", "models", "Writing an ONNX file"):
+with needs("onnx", "models", "writing an ONNX file"):
     from onnx import TensorProto, helper, numpy_helper
 
 _STEPS = {

@@ -38,7 +38,7 @@ def isolated(parse: Callable[[bytes], Result], data: bytes, module: str) -> Resu
     result: Result
     result, failure = pickle.loads(child.stdout)
     if isinstance(failure, ImportError):
-        with needs(module.partition(".")[0], "models", "Reading this file"):
+        with needs(module.partition(".")[0], "models", "reading this file"):
             raise failure
     if failure:
         raise InputError(*failure) if isinstance(failure, tuple) else ValueError(failure)

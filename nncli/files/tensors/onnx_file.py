@@ -33,7 +33,7 @@ _FIELDS = {
 @cache
 def _schema() -> Any:
     """onnx's generated message classes alone: importing the whole package takes over a second."""
-    with needs("onnx", "models", "Reading an ONNX file"):
+    with needs("onnx", "models", "reading an ONNX file"):
         package = find_spec("onnx")
         spec = package and PathFinder.find_spec(
             "onnx_ml_pb2", package.submodule_search_locations or []

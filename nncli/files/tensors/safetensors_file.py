@@ -18,7 +18,7 @@ _DTYPES = {
 
 def read(path: Path) -> Tensors:
     data = read_bytes(path, limits.MODEL_BYTES)
-    with needs("safetensors", "models", "Reading a .safetensors file"):
+    with needs("safetensors", "models", "reading a .safetensors file"):
         from safetensors import deserialize  # its numpy loader fails on bfloat16
 
     with parsing(path, "safetensors"):
