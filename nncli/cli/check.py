@@ -57,7 +57,7 @@ def check(
     request = resume(network, given, loading, data, target=learning.target)
     case = open_case(request, with_targets=True)
     if got is None:
-        _write_template(case, display, output)
+        _write_template(case, learning, display, output)
         remember(request)
         return
     got = read_standard_input() if got == "-" else got
@@ -68,12 +68,14 @@ def check(
     raise typer.Exit(0 if result.matches else 1)
 
 
-def _write_template(case: "Case", display: Display, output: Output) -> None:
+def _write_template(case: "Case", learning: Learning, display: Display, output: Output) -> None:
     import json
+    import shlex
 
     from nncli.cli.console import say, tell
     from nncli.files.disk import require_writable, writing
     from nncli.files.template import template, template_yaml
+    from nncli.render.text import inert
     from nncli.worked.notation import Notation
 
     network, file = case.network, output.file
@@ -82,13 +84,19 @@ def _write_template(case: "Case", display: Display, output: Output) -> None:
 
     def title(layer: int) -> str:
         dense = network.layers[layer]
-        label = f"Layer {notation.label(layer)} on the screen"
-        return f"{label}: {dense.inputs} -> {dense.size}, {dense.activation}"
+        return f"Layer {notation.label(layer)}: {dense.inputs} -> {dense.size}, {dense.activation}"
 
+    # The last run keeps the network, the input and the target, but not these.
+    words = ["nncli", "check", "--got", str(file or "FILE")]
+    for flag, value in (("--cost", learning.cost), ("--lr", learning.lr)):
+        words += [flag, value] if value else []
+    if learning.freeze_biases is not None:
+        words.append("--freeze-biases" if learning.freeze_biases else "--no-freeze-biases")
+    command = inert(shlex.join(words))
     if output.format == "json" or (file and file.suffix == ".json"):
         text = json.dumps(template(network, rows), indent=2) + "\n"
     else:
-        text = template_yaml(network, rows, title)
+        text = template_yaml(network, rows, title, command)
     if file is None:
         say(text)
         return
@@ -97,4 +105,4 @@ def _write_template(case: "Case", display: Display, output: Output) -> None:
         raise InputError("this file exists already", "Choose another name, or add --force.", file)
     with writing(file) as stream:
         stream.write(text.encode())
-    tell(f"Wrote {file}. Fill it in, then run: nncli check --got {file}")
+    tell(f"Wrote {file}. Fill it in, then run: {command}")

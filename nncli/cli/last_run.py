@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from nncli.errors import InputError
 from nncli.files import limits
-from nncli.files.disk import writing
+from nncli.files.disk import decoded, writing
 from nncli.results.case import Request
 
 DEFAULT_NETWORK = "config.yaml"
@@ -70,7 +70,7 @@ def _continued(last: dict[str, Any], typed: dict[str, Any]) -> Request:
 def read_standard_input() -> str:
     data = sys.stdin.buffer.read(limits.TEXT_BYTES.most + 1) if sys.stdin else b""
     limits.TEXT_BYTES.check(len(data))
-    return data.decode(errors="replace") + "\n"  # with a line break it is never a file's name
+    return decoded(data) + "\n"  # with a line break it is never a file's name
 
 
 def remember(request: Request) -> None:

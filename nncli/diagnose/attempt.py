@@ -43,6 +43,7 @@ class Habit(NamedTuple):
     carry: Slip | None = None  # what is left of it when it is used
     follows: bool = False  # go on from the values that were typed
     truncates: bool = False
+    keeps: tuple[str, ...] = ()  # typed short, but carried on with a calculator's digits
 
 
 NO_MISTAKE, EXACT = Mistake(), Habit()
@@ -94,7 +95,10 @@ class Attempt:
             key = (name if self._passes == 1 else "new_cost", layer)
             self.reached[key], self.kept[key] = reached, value
             if self.habit.follows and key in self.evidence.given:
-                value = np.where(self.evidence.given[key], self.evidence.typed[key][0], value)
+                typed, units = self.evidence.typed[key]
+                if name in self.habit.keeps:
+                    typed = np.where(np.abs(reached - typed) < units, reached, typed)
+                value = np.where(self.evidence.given[key], typed, value)
         self.seen[name, layer] = value
         return value
 

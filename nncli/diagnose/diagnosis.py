@@ -13,23 +13,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nncli.diagnose.attempt import EXACT, NO_MISTAKE, Attempt, Mistake
+from nncli.diagnose.attempt import NO_MISTAKE, Attempt, Mistake
 from nncli.diagnose.catalogue import Scope, catalogue, precision_mistakes
 from nncli.diagnose.evidence import FORWARD, Evidence
 from nncli.diagnose.habits import FOLLOWING
 from nncli.diagnose.judge import Judge, Tolerance
+from nncli.diagnose.partial import Cause, closest_format, partial_causes
 from nncli.diagnose.sieve import Sieve
 from nncli.engine import Array
 from nncli.engine.lesson import Lesson
 
 MOST_LAYERS = 8  # tried one at a time
 _MOST_BANDS = 8  # the closest suspects, on which roundings and bands are tried
-
-
-class Cause(NamedTuple):
-    mistake: Mistake
-    attempt: Attempt
-    explains: Array  # which of the values
 
 
 class Diagnosis(NamedTuple):
@@ -50,6 +45,11 @@ class Diagnosis(NamedTuple):
         return not self.wrong.any()
 
     @property
+    def is_explained(self) -> bool:
+        """Whether each of the causes gives all of the values."""
+        return bool(self.causes) and bool(self.causes[0].explains.all())
+
+    @property
     def unexplained(self) -> Array:
         left: Array = self.wrong & ~self.carried
         for cause in self.causes:
@@ -63,7 +63,7 @@ def diagnose(lesson: Lesson, evidence: Evidence, tolerance: Tolerance | None = N
     for factor in _conventions(lesson, evidence):
         judge = Judge(lesson, evidence.with_deltas_times(factor), tolerance)
         found = _verdict(judge, factor, partly=first is None)
-        if found.matches or (found.causes and found.causes[0].explains.all()):
+        if found.matches or found.is_explained:
             return found
         first = first or found
         if "delta" not in {name for name, _ in evidence.keys_with(found.wrong & ~found.carried)}:
@@ -104,13 +104,15 @@ def _verdict(judge: Judge, factor: float, partly: bool) -> Diagnosis:
     suspects = _suspects(sieve, mistakes)
     ranked = _by_digits(judge, suspects, noise)
     # Formats are many and slow to try, and cannot fit where another mistake fits beyond doubt.
+    formats: list[Mistake] = []
     if not noise and (not ranked or len(mistakes) * _odds(evidence, exact) > 1):
-        narrow = _suspects(sieve, precision_mistakes(sieve.forward))
+        formats = list(precision_mistakes(sieve.forward if sieve.forward.evidence.given else judge))
+        narrow = _suspects(sieve, formats)
         # A machine does not also round by hand, so a format has to fit as it is.
         ranked += [(m.rarity, m) for m, computed in narrow if judge.within_noise(computed)]
         suspects += [(m, computed) for m, computed in narrow if m.epsilon > NO_MISTAKE.epsilon]
     if not ranked:
-        if noise or (judge.is_roughly(judge.followed).all() and judge.fits_band()):
+        if noise or (judge.could_be_rounding() and judge.fits_band()):
             return match
         suspects.sort(key=lambda suspect: judge.misfit(suspect[1]))
         ranked = [(m.rarity, m) for m, _ in suspects[:_MOST_BANDS] if judge.fits_band(m)]
@@ -119,10 +121,11 @@ def _verdict(judge: Judge, factor: float, partly: bool) -> Diagnosis:
     causes = tuple(Cause(mistake, judge.attempt(mistake), ~none) for mistake in fitting)
     wrong, carried = _marks(judge, causes[0].attempt.computed if causes else None)
     if partly and not causes:
-        causes = _partial_causes(sieve, mistakes, wrong & ~carried)
+        causes = closest_format(sieve, formats) or partial_causes(sieve, mistakes, wrong, carried)
     untried = len(possible) - len(scope.singly)
     odds = np.minimum(1, 4 * evidence.units / (np.abs(evidence.values) + np.abs(exact) + 1e-300))
-    doubtful = bool(causes) and len(mistakes) * odds[wrong].prod() > 0.2
+    tries = len(mistakes) + len(formats)
+    doubtful = bool(causes) and tries * odds[wrong & evidence.telling].prod() > 0.2
     return Diagnosis(
         evidence, factor, judge.exact, wrong, carried, causes, False, doubtful, untried
     )
@@ -184,45 +187,14 @@ def _marks(judge: Judge, mistaken: Array | None) -> tuple[Array, Array]:
     exact, typed = judge.exact.computed, judge.evidence.values
     differs = ~judge.gives_digits(exact)
     if mistaken is None:
-        wrong, follows = ~judge.in_band(), judge.in_band(follows=True)
+        wrong = ~judge.in_band()
     else:  # a difference of one digit counts where the cause accounts for it
         moved = np.abs(mistaken - exact) > judge.evidence.units / 2
         wrong = differs & (moved | ~judge.is_roughly(exact))
-        follows = judge.is_roughly(judge.followed)
     wrong = wrong if wrong.any() else differs
-    carried = wrong & follows & (np.abs(judge.followed - typed) < np.abs(exact - typed))
+    closer = np.abs(judge.followed - typed) < np.abs(exact - typed)
+    carried = wrong & closer & judge.is_roughly(judge.followed)
+    if mistaken is None:
+        carried |= wrong & judge.in_band(follows=True)
     carried[wrong.argmax()] = False
     return wrong, carried
-
-
-def _partial_causes(sieve: Sieve, mistakes: list[Mistake], slips: Array) -> tuple[Cause, ...]:
-    """Mistakes that each account for several of the `slips` and put nothing else wrong."""
-    if slips.sum() < 3:
-        return ()
-    judge = sieve.judge
-    habit = FOLLOWING if judge.lists_working else EXACT
-    fine = judge.is_roughly(judge.followed)
-    candidates = []
-    for mistake in filter(sieve.may_help, sorted(mistakes, key=lambda mistake: mistake.rarity)):
-        attempt = judge.attempt(mistake, habit)
-        near = judge.is_roughly(attempt.computed)
-        if (near & slips).sum() > 1 and (near | ~fine).all():
-            candidates.append((int((near & slips).sum()), attempt))
-    candidates.sort(key=lambda pair: -pair[0])
-
-    explained = []
-    for _, attempt in candidates[:_MOST_BANDS]:
-        fits = judge.in_band(attempt.mistake, habit.follows)
-        if (fits | slips | ~fine).all():
-            explained.append(Cause(attempt.mistake, judge.attempt(attempt.mistake), fits & slips))
-    causes: list[Cause] = []
-    left = slips
-    while explained:
-        best = max(explained, key=lambda cause: np.sum(cause.explains & left))
-        gained = np.sum(best.explains & left)
-        # The first has to explain most of what is wrong, or any slip would do for a few.
-        if gained < 2 or (not causes and 2 * gained < left.sum()):
-            break
-        causes.append(best)
-        left = left & ~best.explains
-    return tuple(causes)

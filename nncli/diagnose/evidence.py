@@ -97,6 +97,11 @@ class Evidence:
     def goes_backward(self) -> bool:
         return any(name not in FORWARD for name, _ in self.given)
 
+    @property
+    def telling(self) -> Array:
+        """False for a 0 or a 1, which any mistake gives that saturates a neuron."""
+        return ~np.isin(np.abs(self.values), (0, 1))
+
     def rounded_from(self, computed: Array, noise: Array | float = 0) -> Array:
         """Where rounding `computed` gives the typed digits."""
         close: Array = np.abs(computed - self.values) <= self.units / 2 + self._slack + noise

@@ -48,10 +48,10 @@ def lost_in_products(shorten: Shorten, rows: Array, weights: Array) -> Array:
     return np.array([(shorten(terms) - terms).sum(axis=1) for terms in products])
 
 
-def _as_in_books(inner: Shorten | None = None) -> Slip:
+def _as_in_books(inner: Shorten | None = None, powers: Shorten | None = None) -> Slip:
     """Values reached as books reach them: σ′ from the rounded a, not from z.
 
-    `inner` also shortens the products, powers and terms on the way.
+    `inner` also shortens the products and terms on the way, and `powers` each e^z.
     """
     short = inner or (lambda value: value)
 
@@ -61,9 +61,9 @@ def _as_in_books(inner: Shorten | None = None) -> Slip:
         if name == "z" and inner:
             weights = attempt.network.layers[layer].weights
             value = value + lost_in_products(inner, attempt.feed(layer), weights)
-        elif name == "a" and inner and attempt.network.layers[layer].activation.name == "softmax":
-            powers = inner(np.exp(seen["z", layer]))
-            value = _where_finite(powers / powers.sum(axis=1, keepdims=True), value)
+        elif name == "a" and powers:
+            used = attempt.network.layers[layer].activation.name
+            value = _where_finite(_from_powers(used, seen["z", layer], powers), value)
         elif name == "d_a" and inner and ("delta", layer + 1) in seen:
             weights = lesson.network.layers[layer + 1].weights
             value = value + lost_in_products(inner, seen["delta", layer + 1], weights.T)
@@ -86,6 +86,17 @@ def _as_in_books(inner: Shorten | None = None) -> Slip:
     return redo
 
 
+def _from_powers(activation: str, z: Array, shorten: Shorten) -> Array:
+    """An activation worked from shortened powers of e, or NaN for one that has none."""
+    up, down = shorten(np.exp(z)), shorten(np.exp(-z))
+    worked: dict[str, Array] = {
+        "sigmoid": 1 / (1 + down),
+        "tanh": (up - down) / (up + down),
+        "softmax": up / up.sum(axis=1, keepdims=True),
+    }
+    return worked.get(activation, np.array(np.nan))
+
+
 def _where_finite(value: Array, otherwise: Array) -> Array:
     return np.where(np.isfinite(value), value, otherwise)
 
@@ -95,24 +106,32 @@ def _carrying(shorten: Shorten, names: tuple[str, ...]) -> Slip:
 
 
 FOLLOWING = Habit(_as_in_books(), follows=True)
+# People who write short numbers down often go on with the long ones, in one pass or in both.
+_BACKWARD = tuple(name for name in _WRITTEN if name not in FORWARD)
+WAYS_TO_FOLLOW = tuple(FOLLOWING._replace(keeps=names) for names in ((), _BACKWARD, _WRITTEN))
 
 
 def hand_habits(evidence: Evidence, thorough: bool) -> Iterator[Habit]:
     """Rounding or truncating to about the typed digits, likeliest first."""
     lists_working = len(evidence.given) > 1 or evidence.has("z", "delta")
     if lists_working:
-        yield from (FOLLOWING, FOLLOWING._replace(truncates=True))
+        yield from (*WAYS_TO_FOLLOW, FOLLOWING._replace(truncates=True))
     decimals, figures = max(evidence.decimals(), FEWEST_DECIMALS), evidence.figures()
     ways: list[tuple[Callable[[Shorten, int], Shorten], int]] = [(to_decimals, decimals)]
     if thorough:
         ways += [(_to_figures, figures)] * (figures > 2) + [(to_decimals, decimals + 1)]
-        ways += [(to_decimals, decimals - 1)] * (decimals > 3)
+        # Nobody works to three decimals and then writes a fourth that is 0.
+        padded = evidence.rounded_from(to_decimals(nearest, decimals - 1)(evidence.values)).all()
+        ways += [(to_decimals, decimals - 1)] * bool(decimals > 3 and not padded)
     for way, digits in ways:
         for whole in (nearest, toward_zero):
             shorten = way(whole, digits)
-            for names, inner in ((_WRITTEN, None), (_RESULTS, None), (_EVERYTHING, shorten)):
-                carry = _carrying(shorten, names)
-                yield Habit(_as_in_books(inner), carry, lists_working, whole is toward_zero)
+            styles = [(_WRITTEN, _as_in_books()), (_RESULTS, _as_in_books())]
+            styles += [(_EVERYTHING, _as_in_books(shorten))]
+            if thorough and digits == decimals:
+                styles += [(_WRITTEN, _as_in_books(inner, shorten)) for inner in (None, shorten)]
+            for names, redo in styles:
+                yield Habit(redo, _carrying(shorten, names), lists_working, whole is toward_zero)
 
 
 def _coins(rng: random.Random, like: Array) -> Array:
@@ -125,7 +144,9 @@ def working_decimals(evidence: Evidence, key: Key) -> int:
     """The decimals to which a value was probably worked, whether or not it was given."""
     forward = [given for given in evidence.given if given[0] in FORWARD]
     stage = evidence.decimals(*forward) if key[0] in FORWARD else evidence.decimals()
-    own = evidence.decimals(key) if key in evidence.given else 0
+    # Without a scaling, the output is the last a under another name.
+    same = [key, ("output", key[1])] if key[0] == "a" else [key]
+    own = max((evidence.decimals(k) for k in same if k in evidence.given), default=0)
     return max(min(stage, evidence.figures()), own, FEWEST_DECIMALS)
 
 
@@ -141,13 +162,14 @@ def either_way(decimals: Callable[[Key], int], seed: int, follows: bool) -> Habi
     def shorten(name: str, layer: int) -> Shorten:
         return to_decimals(whole, decimals((name, layer)))
 
-    return Habit(
-        lambda attempt, name, layer, value: _as_in_books(shorten(name, layer))(
-            attempt, name, layer, value
-        ),
-        lambda attempt, name, layer, value: shorten(name, layer)(value),
-        follows,
-    )
+    def redo(attempt: Attempt, name: str, layer: int, value: Array) -> Array:
+        short = shorten(name, layer)
+        return _as_in_books(short, short if seed % 2 else None)(attempt, name, layer, value)
+
+    def carry(attempt: Attempt, name: str, layer: int, value: Array) -> Array:
+        return shorten(name, layer)(value)
+
+    return Habit(redo, carry, follows, keeps=WAYS_TO_FOLLOW[seed % 3].keeps)
 
 
 def noisy(epsilon: float, seed: int) -> Habit:

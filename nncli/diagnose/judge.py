@@ -60,14 +60,14 @@ class Judge:
             if self.gives_digits(computed, truncates).all():
                 return tries
         thorough = mistake is NO_MISTAKE
-        if not self.by_hand or (thorough and not self._could_be_rounding()):
+        if not self.by_hand or (thorough and not self.could_be_rounding()):
             return None
         for tries, habit in enumerate(habits.hand_habits(self.evidence, thorough), 2):
             if self.gives_digits(self.attempt(mistake, habit).computed, habit.truncates).all():
                 return tries
         return None
 
-    def _could_be_rounding(self) -> bool:
+    def could_be_rounding(self) -> bool:
         return bool(self.gives_digits(self.followed, noise=6 * self.reach).all())
 
     def within_noise(self, computed: Array) -> bool:

@@ -39,7 +39,12 @@ class Sieve:
             judges.insert(0, self.forward)
         for judge in judges:
             computed = judge.computed(mistake)
-            if not judge.is_roughly(computed, mistake.epsilon).all():
+            near = judge.is_roughly(computed, mistake.epsilon).all()
+            if not near and judge is not judges[0]:
+                # The forward values fit, and the rest may go on from them by the book.
+                computed = judge.attempt(mistake, FOLLOWING).computed
+                near = judge.is_roughly(computed, mistake.epsilon).all()
+            if not near:
                 return None
         return computed
 
@@ -50,7 +55,7 @@ class Sieve:
             return True
         habit = FOLLOWING if few.lists_working else EXACT
         mended = few.is_roughly(few.attempt(mistake, habit).computed)
-        return bool((mended & ~few.is_roughly(few.followed)).sum() > 1)
+        return bool((mended & ~few.is_roughly(few.followed)).any())
 
 
 def _forward_judge(judge: Judge) -> Judge:

@@ -50,7 +50,9 @@ def _decimal_dot(left: list[float], right: list[float]) -> float | None:
     total = Decimal(0)
     with localcontext(prec=1300):  # spans float64's whole range
         for x, y in zip(left, right, strict=True):
-            typed = f"{x:.14g}", f"{y:.14g}"
+            typed = [
+                f"{v:.17g}" if v.is_integer() and abs(v) < 2**53 else f"{v:.14g}" for v in (x, y)
+            ]
             if (x, y) != (float(typed[0]), float(typed[1])):
                 return None
             total += Decimal(typed[0]) * Decimal(typed[1])

@@ -7,7 +7,7 @@ import numpy as np
 from nncli.engine import Array
 from nncli.errors import InputError, at, quoted
 from nncli.files import limits
-from nncli.files.disk import parsing, read_bytes, require_file
+from nncli.files.disk import decoded, parsing, read_bytes, require_file
 from nncli.files.numbers import parse_rows
 from nncli.files.tensors import CONTAINERS, pick, read_tensors, require_real
 
@@ -33,7 +33,7 @@ def read_array(reference: str) -> Array:
             raise InputError("a file of this kind has no named arrays", f"Leave out #{name}.")
         if suffix in TEXT_SUFFIXES:
             data = read_bytes(path, limits.TEXT_BYTES)
-            return parse_rows(data.decode("utf-8-sig", errors="replace"))
+            return parse_rows(decoded(data))
         if suffix == ".npy":
             return _read_npy(path)
         fix = "Use .csv, .npy, .npz, .safetensors, .pt, .mat, .h5 or .onnx."

@@ -1,5 +1,6 @@
 """Files opened with clear errors, and written whole or not at all."""
 
+import json
 import os
 import stat
 from collections.abc import Iterator
@@ -30,6 +31,11 @@ def read_bytes(path: Path, limit: Limit) -> bytes:
     require_file(path, limit)
     with reading(path):
         return path.read_bytes()
+
+
+def decoded(data: bytes) -> str:
+    """UTF-8 or UTF-16 text, with or without a byte order mark."""
+    return data.decode(json.detect_encoding(data), errors="replace")
 
 
 @contextmanager

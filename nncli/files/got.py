@@ -1,31 +1,30 @@
-"""`--got`: someone's own values, with the digits that they typed."""
+"""`--got`: someone's own values, under the keys of the JSON of `forward` and `backward`."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
-
-import numpy as np
 
 from nncli.engine import Array
 from nncli.engine.network import Network
 from nncli.errors import InputError, at, counted, on_line
+from nncli.files import limits
 from nncli.files.arrays import read_array, split_reference
-from nncli.files.numbers import parse_numbers, split_rows
-from nncli.files.yaml_tree import Mapping, Node, Row, Scalar, read_tree
-from nncli.files.yaml_values import Fields, as_count, as_list, as_text
+from nncli.files.disk import decoded, read_bytes
+from nncli.files.numbers import split_rows
+from nncli.files.typed import BLANKS, Typed, from_binary, from_node, from_printout
+from nncli.files.yaml_tree import Mapping, Node, Scalar, read_tree
+from nncli.files.yaml_values import Fields, as_count, as_list
 
-Typed = tuple[Array, Array]  # values, NaN where none is given, and the unit of each last digit
 Values = dict[tuple[str, int], Typed]  # by name and layer
 
-WHOLE_NUMBER_UNIT = 0.01  # 3 is not 2.7
-_BLANKS = frozenset(("null", "Null", "NULL", "None", "~", "_", "?", ""))
-_SETTINGS = ("input", "target", "lr")
+SETTINGS = ("input", "target", "lr")
 _KEYS = (
     "output",
     "cost",
     "new_cost",
     "layers",
     "scaled_input",
-    *_SETTINGS,
+    *SETTINGS,
     "source",
     "cost_function",
 )
@@ -33,92 +32,87 @@ _PARAMETERS = [
     f"{step}_{form}" for step in ("d", "new") for form in ("weights", "biases", "kernel", "theta")
 ]
 _LAYER_KEYS = ("z", "a", "delta", *_PARAMETERS, "layer", "layer_label")
+_PRINTED = re.compile(r"^ *(?:(z|a)(\d{1,5})|output) *[:=](.*)", re.MULTILINE)  # `z1: 0.5 1.2`
 
 
 def read_got(
-    given: str | Array, is_file: bool, network: Network, rows: int, row: int | None
+    given: str | Array,
+    is_file: bool,
+    network: Network,
+    rows: int,
+    row: int | None,
+    first_label: int,
 ) -> Values:
-    """The values for an input of `rows` rows. `row` picks one where the values have several."""
-    reader = _Reader(network, rows, row)
+    """The values for an input of `rows` rows. `row` picks one where the values have several.
+
+    `first_label` is the number that the screen gives the first computed layer.
+    """
+    reader = _Reader(network, rows, row, first_label)
     if not isinstance(given, str):
-        outputs = _from_binary(given)
-    elif not is_file:
-        outputs = _from_texts(split_rows(given))
-    elif (path := split_reference(given)[0]).suffix.lower() in (".yaml", ".yml", ".json"):
+        return reader.outputs(from_binary(given))
+    if not is_file:
+        return reader.printout(given)
+    path = split_reference(given)[0]
+    if path.suffix.lower() in (".yaml", ".yml", ".json"):
         return reader.file(path)
-    elif path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        from nncli.files.data import read_typed
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".log", ".out", ""):
+        return reader.outputs(from_binary(read_array(given)))
+    text = decoded(read_bytes(path, limits.TEXT_BYTES))
+    if _PRINTED.search(text):
+        return reader.printout(text)
+    if row is None:  # or a header of numbers could pass for a row
+        with suppress(InputError):  # a header, or decimal commas, make it a table
+            return reader.printout(text)
+    from nncli.files.data import read_typed
 
-        outputs = _from_texts(read_typed(given, network))
-    else:
-        outputs = _from_binary(read_array(given))
-    return {("output", reader.last): reader.per_row(outputs, network.outputs, "the output")}
-
-
-def _from_texts(rows: list[list[str]]) -> Typed:
-    texts = [text.strip() for row in rows for text in row]
-    blank = np.array([text in _BLANKS for text in texts])
-    values = parse_numbers(["0" if text in _BLANKS else text for text in texts])
-    units = np.fromiter(map(_unit, texts), np.float64, len(texts))
-    return np.where(blank, np.nan, values).reshape(len(rows), -1), units.reshape(len(rows), -1)
-
-
-def _unit(text: str) -> float:
-    """One unit in the last place typed."""
-    digits, exponent, power = text.lower().removesuffix("f").replace("−", "-").partition("e")
-    decimals = len(re.split("[.．]", digits + ".")[1])
-    if "/" in text:
-        return 0
-    if not exponent:
-        return 10.0**-decimals if decimals else WHOLE_NUMBER_UNIT
-    unit = float(f"1e{power}") / 10.0 ** min(decimals, 300)
-    return unit if decimals else min(unit, WHOLE_NUMBER_UNIT)
-
-
-def _from_binary(array: Array) -> Typed:
-    """Numbers that were never typed. They count as rounded only if all of them are."""
-    if array.ndim > 2 or not np.isfinite(array).all():
-        raise InputError("it must be a row, or rows, of finite numbers", "Remove NaN and infinity.")
-    values = np.atleast_2d(array).astype(np.float64)
-    same = (
-        np.array_equal(values.round(d).astype(array.dtype).ravel(), array.ravel())
-        for d in range(2, 7)
-    )
-    unit = next((10.0**-decimals for decimals, is_same in enumerate(same, 2) if is_same), 0)
-    return values, np.full(values.shape, unit if array.dtype != np.float16 else 0.0)
-
-
-def _from_node(node: Node, width: int) -> Typed:
-    """A number, a list or a list of rows, with `null` for any value or any row."""
-    items = [node] if isinstance(node, Scalar) else as_list(node)
-    if isinstance(node, Row) or all(isinstance(item, Scalar) for item in items):
-        with on_line(node.line):
-            return _from_texts([[as_text(item) for item in items]])
-    rows = []
-    for item in items:
-        skipped = isinstance(item, Scalar) and item.text in _BLANKS
-        texts = ["null"] * width if skipped else [as_text(cell) for cell in as_list(item)]
-        with on_line(item.line):
-            rows.append(_from_texts([texts]))
-            if rows[-1][0].shape != rows[0][0].shape:
-                raise InputError("the rows are ragged", "Write null for what you did not work out.")
-    return np.concatenate([row[0] for row in rows]), np.concatenate([row[1] for row in rows])
+    return reader.outputs(from_printout(read_typed(given, network)))
 
 
 class _Reader:
-    def __init__(self, network: Network, rows: int, row: int | None) -> None:
-        self.network, self.rows, self.row = network, rows, row
+    def __init__(self, network: Network, rows: int, row: int | None, first_label: int) -> None:
+        self.network, self.rows, self.row, self.first_label = network, rows, row, first_label
         self.last = len(network.layers) - 1
         self.values: Values = {}
+
+    def outputs(self, typed: Typed) -> Values:
+        width, (values, units) = self.network.outputs, typed
+        if 1 in values.shape and values.size == self.rows * width:  # printed one after another
+            typed = values.reshape(self.rows, width), units.reshape(self.rows, width)
+        elif len(values) == self.rows and (values.shape[1], width) == (2, 1):
+            fix = "If they are the two classes' probabilities, give the second alone."
+            raise InputError("each row has 2 values, but the network has 1 output", fix)
+        elif values.shape == (self.rows, 1):
+            fix = "Give every output of each row, and not just the class."
+            raise InputError(f"each row has 1 value, but the network has {width} outputs", fix)
+        return {("output", self.last): self.per_row(typed, width, "the output")}
+
+    def printout(self, text: str) -> Values:
+        """Rows of outputs, or lines such as `z1: 0.5 1.2`, where each repeat is a further row."""
+        lines: dict[tuple[str, int], list[str]] = {}
+        for name, label, numbers in _PRINTED.findall(text):
+            key = (name, self.labelled(int(label))) if name else ("output", self.last)
+            lines.setdefault(key, []).append(numbers.strip().strip("[]"))
+        if not lines:
+            return self.outputs(from_printout(split_rows(text)))
+        for (name, layer), rows in lines.items():
+            typed, size = (
+                from_printout(split_rows("\n".join(rows))),
+                self.network.layers[layer].size,
+            )
+            self.keep(name, layer, self.per_row(typed, size, f"`{name}`"))
+        return self.values
+
+    def labelled(self, label: int) -> int:
+        if not 0 <= label - self.first_label <= self.last:
+            span = f"from {self.first_label} to {self.last + self.first_label}"
+            raise InputError(f"there is no layer {label}", f"The computed layers go {span}.")
+        return label - self.first_label
 
     def file(self, path: Path) -> Values:
         tree, network = read_tree(path), self.network
         with at(path):
             if not isinstance(tree, Mapping):
-                outputs = self.per_row(
-                    _from_node(tree, network.outputs), network.outputs, "the list"
-                )
-                return {("output", self.last): outputs}
+                return self.outputs(from_node(tree, network.outputs))
             fields = self.fields(tree, "a file of values", _KEYS)
             self.vectors(fields, self.last, output=network.outputs, target=network.outputs)
             self.vectors(fields, 0, input=network.inputs, scaled_input=network.inputs)
@@ -127,7 +121,7 @@ class _Reader:
                     values, units = self.matrix(fields, key, 1, 1)
                     self.values[key, self.last] = values.reshape(()), units.reshape(())
             for position, node in enumerate(fields.get("layers", as_list) or []):
-                if not (isinstance(node, Scalar) and node.text in _BLANKS):
+                if not (isinstance(node, Scalar) and node.text in BLANKS):
                     self.layer(node, position)
         return self.values
 
@@ -135,19 +129,32 @@ class _Reader:
         """As `Fields`, but a key with nothing after it is one that was not worked out."""
         fields = Fields(node, what, known)
         for key, (_, value) in list(fields.entries.items()):
-            if isinstance(value, Scalar) and value.text in _BLANKS:
+            if isinstance(value, Scalar) and value.text in BLANKS:
                 del fields.entries[key]
         return fields
 
-    def layer(self, node: Node, position: int) -> None:
-        fields = self.fields(node, "a layer's values", _LAYER_KEYS)
-        layer = (fields.get("layer", as_count) or position + 1) - 1
+    def which_layer(self, fields: Fields, position: int) -> int:
+        """The one that an entry is labelled with, or else the one at its place in the list."""
+        label, number = fields.get("layer_label", as_count), fields.get("layer", as_count)
+        if label and not number:
+            return self.labelled(label)
+        if number not in (None, position + 1) and not label and self.first_label != 1:
+            raise InputError(
+                f"`layer: {number}` could count the input, as Θ notation does, or not",
+                "Write `layer_label:` with the number that the screen gives the layer.",
+            )
+        layer = (number or position + 1) - 1
         if layer > self.last:
             raise InputError(
                 f"there is no layer {layer + 1}: the network computes only {self.last + 1}",
-                "List computed layers only, counted from 1. The input is not one.",
-                line=node.line,
+                "List the computed layers only. The input is not one.",
             )
+        return layer
+
+    def layer(self, node: Node, position: int) -> None:
+        fields = self.fields(node, "a layer's values", _LAYER_KEYS)
+        with on_line(node.line):
+            layer = self.which_layer(fields, position)
         dense = self.network.layers[layer]
         self.vectors(fields, layer, z=dense.size, a=dense.size, delta=dense.size)
         for key in (key for key in _PARAMETERS if key in fields):
@@ -175,14 +182,14 @@ class _Reader:
         for key, width in widths.items():
             if key in fields:
                 with on_line(fields.line_of(key)):
-                    typed = _from_node(fields.entries[key][1], width)
+                    typed = from_node(fields.entries[key][1], width)
                     self.keep(
                         key.removesuffix("_input"), layer, self.per_row(typed, width, f"`{key}`")
                     )
 
     def matrix(self, fields: Fields, key: str, rows: int, columns: int) -> Typed:
         with on_line(fields.line_of(key)):
-            return _shaped(_from_node(fields.entries[key][1], columns), rows, columns, f"`{key}`")
+            return _shaped(from_node(fields.entries[key][1], columns), rows, columns, f"`{key}`")
 
     def per_row(self, typed: Typed, width: int, what: str) -> Typed:
         values, units = typed

@@ -7,10 +7,6 @@ from typing import Any
 from nncli.engine.network import Layer, Network
 
 _MOST_BLANKS = 400  # in one array; a larger one is a single null
-_HEADER = (
-    "# Replace null with what you worked out, to as many digits as you used.\n"
-    "# Leave the rest, then run: nncli check --got THIS_FILE\n"
-)
 _ABOUT = {
     "weights": "one row per neuron",
     "kernel": "one row per input",
@@ -26,9 +22,8 @@ def _blank(rows: int, columns: int, matrix: bool = False) -> Any:
     return [[None] * columns] * rows if matrix or rows > 1 else [None] * columns
 
 
-def _layer(layer: Layer, number: int, rows: int) -> dict[str, Any]:
-    blanks: dict[str, Any] = {"layer": number}
-    blanks |= dict.fromkeys(("z", "a", "delta"), _blank(rows, layer.size))
+def _layer(layer: Layer, rows: int) -> dict[str, Any]:
+    blanks: dict[str, Any] = dict.fromkeys(("z", "a", "delta"), _blank(rows, layer.size))
     shape = (layer.size, layer.inputs + (layer.form == "theta"))
     for step in ("d", "new"):
         oriented = shape[::-1] if layer.form == "kernel" else shape
@@ -39,7 +34,7 @@ def _layer(layer: Layer, number: int, rows: int) -> dict[str, Any]:
 
 
 def template(network: Network, rows: int) -> dict[str, Any]:
-    layers = [_layer(layer, number, rows) for number, layer in enumerate(network.layers, 1)]
+    layers = [_layer(layer, rows) for layer in network.layers]
     return {
         "layers": layers,
         "output": _blank(rows, network.outputs),
@@ -48,14 +43,15 @@ def template(network: Network, rows: int) -> dict[str, Any]:
     }
 
 
-def template_yaml(network: Network, rows: int, title: Callable[[int], str]) -> str:
-    """`title` says what the screen calls a layer."""
+def template_yaml(network: Network, rows: int, title: Callable[[int], str], command: str) -> str:
+    """`title` says what the screen calls a layer, and `command` checks the file."""
     blanks = template(network, rows)
-    lines = ["layers:"]
+    advice = "Replace null with what you worked out, to as many digits as you used. Then run:"
+    lines = [f"# {advice}", f"#   {command}", "layers:"]
     for index, layer in enumerate(blanks.pop("layers")):
-        lines.append(f"  - layer: {layer.pop('layer')}   # {title(index)}")
+        lines.append(f"  - # {title(index)}")
         lines += _entries(layer, "    ")
-    return _HEADER + "\n".join([*lines, *_entries(blanks, "")]) + "\n"
+    return "\n".join([*lines, *_entries(blanks, "")]) + "\n"
 
 
 def _entries(blanks: dict[str, Any], indent: str) -> Iterator[str]:

@@ -82,7 +82,8 @@ class Spelling(ABC):
             case Sum(terms):
                 return self.spell(terms[0]) + "".join(map(self._later_term, terms[1:]))
             case Negative(operand):
-                return self.negative(self._subtrahend(operand))
+                written_out = self._subtrahend(operand)
+                return written_out if _starts_with_zero(operand) else self.negative(written_out)
             case Product():
                 return self._product(node)
             case Quotient(top, bottom) if self.stacks_fractions:
@@ -146,6 +147,13 @@ def _is_signed(node: Expression) -> bool:
         case Product((first, *_)) | Quotient(first):
             return _is_signed(first)
     return isinstance(node, Negative)
+
+
+def _starts_with_zero(node: Expression) -> bool:
+    match node:
+        case Product((first, *_)) | Quotient(first):
+            return _starts_with_zero(first)
+    return isinstance(node, Number) and not node.decimal
 
 
 def _without_sign(node: Expression) -> Expression:

@@ -196,7 +196,7 @@ def _with_targets(case: Case, given: str | Array, row: int | None) -> Case:
         raise InputError(
             f"the target is {counted(len(targets), 'row')} of {targets.shape[1]}, but the input "
             f"has {counted(count, 'row')} and the network {counted(network.outputs, 'output')}",
-            f"Give one number for each output of each row.{names}",
+            f"Give one number for each output of each row: for a class, 1 and the rest 0.{names}",
         )
     return case._replace(targets=targets, classes=classes is not None)
 

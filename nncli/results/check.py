@@ -4,20 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from nncli.diagnose.diagnosis import Cause, diagnose
+from nncli.diagnose.diagnosis import diagnose
 from nncli.diagnose.evidence import Evidence
 from nncli.diagnose.judge import Tolerance
+from nncli.diagnose.partial import Cause
 from nncli.document.report import Report
 from nncli.engine import Array
 from nncli.engine.lesson import Lesson
 from nncli.errors import InputError, at
 from nncli.files.arrays import split_reference
-from nncli.files.got import Values, read_got
+from nncli.files.got import SETTINGS, Values, read_got
 from nncli.files.numbers import parse_number
 from nncli.results.backward import checked_work, lesson_of
 from nncli.results.case import Case, is_file
 from nncli.results.result import Result
-from nncli.worked.check import CheckReport, cause_message, delta_convention
+from nncli.worked.causes import cause_message
+from nncli.worked.check import check_report, delta_convention
+from nncli.worked.comparison import Comparison
 from nncli.worked.opening import opening
 from nncli.worked.view import View
 
@@ -42,15 +45,16 @@ class Check(Result):
             case = case._replace(files=(*case.files, str(split_reference(file)[0])))
         super().__init__(case, view)
         with at(file or "--got"):
-            typed = read_got(got, bool(file), case.network, len(inputs), case.source.row)
-            stated = {
-                key: typed.pop(key) for key in list(typed) if key[0] in ("input", "target", "lr")
-            }
+            rows = len(inputs), case.source.row
+            typed = read_got(got, bool(file), case.network, *rows, self.notation.label(0))
+            stated = {key: typed.pop(key) for key in list(typed) if key[0] in SETTINGS}
             evidence = Evidence(typed)
             if not evidence.given:
                 raise InputError("it holds no value to check", "Replace a null with your number.")
         lesson = Lesson(case.network, inputs)
         if evidence.goes_backward:
+            if lr is None and (rate := stated.get(("lr", len(case.network.layers) - 1))):
+                lr = float(rate[0])
             lesson = lesson_of(case, cost, lr, freeze_biases)
         with at(file or "--got"):
             if lesson.lr is None and evidence.has(*_UPDATED):
@@ -70,7 +74,7 @@ class Check(Result):
             "verdict": "match" if found.matches else "mismatch",
             "checked": len(found.wrong),
             "wrong": found.wrong.sum(),
-            "convention": delta_convention(found.delta_factor) or None,
+            "convention": delta_convention(found) or None,
             "first_difference": differences[0] if differences else None,
             "causes": [self._cause(cause) for cause in found.causes],
             "differences": differences,
@@ -105,8 +109,9 @@ class Check(Result):
         }
 
     def report(self, view: View) -> Report:
-        report = CheckReport(self.work, self.diagnosis, view)
-        return opening(report.page, self.case.source, self.case.inputs) + report.blocks()
+        comparison = Comparison(self.work, self.diagnosis, view)
+        blocks = opening(comparison.page, self.case.source, self.case.inputs)
+        return blocks + check_report(comparison)
 
 
 def _require_same_exercise(stated: Values, lesson: Lesson) -> None:

@@ -79,7 +79,7 @@ class ChainRule(Sheet):
         if self.work.gradients[layer].d_a is None:
             a = n.a(layer)
             p = PROBABILITIES if self.on_logits else exp(a) if self._on_logarithms else a
-            return subtract(p, n.target())
+            return subtract(multiply(p, SIGMA, n.target()) if self._weighted else p, n.target())
         d_a: Expression = Partial(COST, n.a(layer))
         if layer < self.last:
             d_a = multiply(Power(n.weight(layer + 1), TRANSPOSE), n.delta(layer + 1))
@@ -126,13 +126,18 @@ class ChainRule(Sheet):
         return Value(value, exact=not lost)
 
     @property
+    def _weighted(self) -> bool:
+        """Whether a cross-entropy's targets add up to something other than 1."""
+        return self.cost.name == "cross_entropy" and not np.isclose(self.targets.sum(), 1, 0, 1e-12)
+
+    @property
     def _on_logarithms(self) -> bool:
         return self.formula is costs.OF_LOGARITHMS
 
     def _error(self, j: int) -> Expression:
         """a − y, which is all that is left of a cross-entropy's chain rule."""
         p: Expression = exp(self.output(j)) if self._on_logarithms else self.judged(j)
-        if self.cost.name == "cross_entropy" and not np.isclose(self.targets.sum(), 1, 0, 1e-12):
+        if self._weighted:
             p = multiply(p, Value(self.targets.sum()))
         return subtract(p, self.target(j))
 

@@ -58,7 +58,8 @@ class Gradients(Page):
 
     def gradient(self, layer: int, j: int, k: int) -> Steps:
         gradient = self.work.gradients[layer]
-        result = Value(_pick(gradient.d_weights, gradient.d_biases, j, k))
+        value = _pick(gradient.d_weights, gradient.d_biases, j, k)
+        result = Value(value, exact=value != 0 or self.row(0).delta(layer, j).exact)
         if k == BIAS and self.rows == 1:
             return [result]
 

@@ -48,7 +48,9 @@ def _multiplication(layer: Layer, theta: bool) -> str:
 def _theta_rule(page: Page) -> list[Block]:
     if not page.notation.is_theta:
         return []
-    return [remark("From sⱼ units to sⱼ₊₁, Θ is sⱼ₊₁ × (sⱼ + 1): one more column, for the biases.")]
+    rule = "From sⱼ units to sⱼ₊₁, Θ is sⱼ₊₁ × (sⱼ + 1): one more column, for the biases."
+    bare = any(layer.biases is None for layer in page.network.layers)
+    return [remark(rule + " A layer without biases lacks it." * bare)]
 
 
 def _counts(page: Page, shown: list[int]) -> Table:

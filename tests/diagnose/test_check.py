@@ -62,6 +62,7 @@ def test_the_biases_were_left_out(nncli):
         ("layers: [{z: [1.8, 2.7]}]", [], 1),
         ("layers: [{z: [1.9, 2.7], a: [0.8690, null]}]", [], 1),
         ("layers: [{z: [null, 2.7], a: }]", [], 0),
+        ("0.8690,0.9370", [], 1),
         ("0.80,0.96", ["--atol", 0.1], 0),
         ("0.80,0.96", ["--rtol", 0.05], 1),
         ("0.87,0.94", ["--atol", 1e-6], 1),
@@ -137,7 +138,7 @@ def test_a_template_filled_in_matches(nncli, folder, name):
             weights, biases = values[f"{step}_weights"], values[f"{step}_biases"]
             values[f"{step}_kernel"] = np.transpose(weights).tolist()
             values[f"{step}_theta"] = np.c_[biases, weights].tolist()
-        for key in layer.keys() - {"layer"}:
+        for key in layer:
             assert np.shape(layer[key]) == np.shape(values[key])
             layer[key] = values[key]
     for content, code in ((json.dumps(filled), 0), (whole, 0), (blank, 2)):
@@ -150,7 +151,7 @@ def test_a_template_filled_in_matches(nncli, folder, name):
     ("got", "message"),
     [
         ("0.1,0.2,0.3", "3 values, but 2"),
-        ("0.1,nan", "not a finite"),
+        ("0.1,nan", "value 2 of row 1 is not a finite"),
         ("outptu: [1, 1]", "Did you mean `output`"),
         ("layers: [{z: [1, 1]}, {z: [1, 1]}]", "no layer 2"),
         ("layers: [{a: [1, 0.87, 0.94]}]", "bias unit"),
@@ -212,6 +213,58 @@ def test_a_ports_test_vectors(check, port, bug, cause):
     assert found["checked"] == 100
     assert [(c["code"], c["layer"]) for c in found["causes"][:1]] == [cause] * bool(cause)
     assert found["verdict"] == ("mismatch" if cause else "match")
+
+
+def test_a_rounded_power_of_e_is_no_mistake(check):
+    # e^−1.09 ≈ 0.336 and 1 / 1.336 ≈ 0.749, where σ(1.09) is 0.74838.
+    assert check("layers: [{activation: sigmoid, weights: [1]}]", "0.749", "-i", 1.09).code == 0
+
+
+def test_a_calculators_digits_may_be_carried_from_a_slip(check):
+    layers = "[{activation: sigmoid, weights: [1]}, {activation: linear, theta: [-6, 8]}]"
+    got = "layers: [{z: 1.3, a: 0.7858}, {z: 0.2867}]"  # 8·0.785835 − 6, not 8·0.7858 − 6
+    found = check(f"layers: {layers}", got, "-i", 1.9).json
+    assert [d["status"] for d in found["differences"]][1:] == ["carried_over"] * 2
+
+
+def test_one_short_slip_is_not_blamed_on_a_number_format(check):
+    assert codes(check("config.yaml", "layers: [{z: [1.9, 2.8]}]")) == []
+
+
+def test_two_mistakes_are_both_named_in_order(check):
+    # Han and Kamber's example without the last bias, and then stepping uphill.
+    got = """layers:
+    - {a: [0.332, 0.525], new_weights: [[0.208, 0.4, -0.492], [-0.294, 0.1, 0.206]]}
+    - {z: -0.205, a: 0.449, delta: -0.1363, new_weights: [-0.341, -0.264]}"""
+    assert codes(check(HAN, got)) == ["missing-bias", "update-sign"]
+
+
+def test_the_template_repeats_the_options_that_are_not_remembered(nncli):
+    hint = nncli("check", "--template", "--cost", "sse", "--lr", 0.1, "-o", "t.yaml").err
+    assert hint.endswith("nncli check --got t.yaml --cost sse --lr 0.1\n")
+
+
+def test_layers_are_numbered_without_ambiguity_in_theta_notation(check):
+    assert "layer_label" in check("configs/xnor.yaml", "layers: [{layer: 2, z: [-10, -10]}]").err
+    assert check("configs/xnor.yaml", "layers: [{layer_label: 3, z: -9.9982}]").code == 0
+
+
+@pytest.mark.parametrize(
+    ("printed", "encoding", "code"),
+    [
+        ("0.07,0.08\n0.42,0.56\n0.15,0.5\n", "utf-16", 0),
+        ("[[0.07 0.08]\n [0.42 0.56]\n [0.15 0.5]]\n", "utf-8", 0),
+        ("0.07\n0.08\n0.42\n0.56\n0.15\n0.5\n", "utf-8", 0),
+        ("p;q\n0,07;0,08\n0,42;0,56\n0,15;0,5\n", "utf-8", 0),
+        ("start\nz1: 0.07 0.08\nz1: 0.42 0.56\nz1: 0.15 0.50\n", "utf-8", 0),
+        ("z1: 0.07 0.08\nz1: 0.42 0.66\nz1: 0.15 0.50\n", "utf-8", 1),
+        ("0.0700001,0.08\n0.4,0.56\n0.150000,0.5\n", "utf-8", 1),  # %g: 0.4 is 0.400000
+    ],
+)
+def test_what_programs_print(check, folder, printed, encoding, code):
+    (folder / "out.txt").write_text(printed, encoding)
+    inputs = "[0.2 0.7 0.1; 0.9 0.8 0.3; 0.5 1 0]"
+    assert check("configs/relu.yaml", "out.txt", "--input", inputs).code == code
 
 
 def test_a_sample_of_the_study():

@@ -1,7 +1,7 @@
 """Mistakes in the cost, in backpropagation and in the update."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,20 @@ from nncli.engine.costs import COSTS, SOFTMAX_CROSS_ENTROPY, Cost, choose_cost
 from nncli.engine.lesson import Lesson
 from nncli.errors import InputError
 
+Slope = Callable[[Array, Array], Array]  # of z and a
+
+_GRADIENTS = ("d_weights", "d_biases")
+_WRONG_SLOPES: dict[str, tuple[str, dict[str, Slope]]] = {
+    "sigmoid": ("a(1 − a)", {"z(1 − z)": lambda z, a: z * (1 - z), "1 − a": lambda z, a: 1 - a}),
+    "tanh": (
+        "1 − a²",
+        {
+            "1 − z²": lambda z, a: 1 - z * z,
+            "1 − a": lambda z, a: 1 - a,
+            "a(1 − a)": lambda z, a: a * (1 - a),
+        },
+    ),
+}
 _MOST_SLIPS = 64  # weights of a layer whose terms are slipped one by one
 
 
@@ -111,10 +125,9 @@ def _derivatives(scope: Scope) -> Iterator[Mistake]:
         activation, a = scope.layers[layer].activation, attempt.seen["a", layer]
         return activation.backward(a, activation(a), attempt.seen["d_a", layer])
 
-    def z_for_a(attempt: Attempt, layer: int, delta: Array) -> Array:
-        z = attempt.seen["z", layer]
-        slope = z * (1 - z) if scope.layers[layer].activation.name == "sigmoid" else 1 - z * z
-        slipped: Array = attempt.seen["d_a", layer] * slope
+    def by_formula(formula: Slope, attempt: Attempt, layer: int, delta: Array) -> Array:
+        z, a, d_a = (attempt.seen[name, layer] for name in ("z", "a", "d_a"))
+        slipped: Array = d_a * formula(z, a)
         return slipped
 
     def once_more(attempt: Attempt, layer: int, delta: Array) -> Array:
@@ -127,11 +140,14 @@ def _derivatives(scope: Scope) -> Iterator[Mistake]:
         slipped: Array = delta * a * (1 - a)
         return slipped
 
-    squashing = [i for i in bent if scope.layers[i].activation.name in ("sigmoid", "tanh")]
+    for name, (right, formulas) in _WRONG_SLOPES.items():
+        using = [index for index in bent if scope.layers[index].activation.name == name]
+        for written, formula in formulas.items():
+            mistake = Mistake("derivative-formula", None, f"f′ was {written}, not {right}", 3)
+            yield from scope.slips(mistake, ("delta",), partial(by_formula, formula), using)
     for code, message, rarity, change, layers in (
         ("missing-derivative", "the activation's derivative was left out of δ", 1, without, bent),
         ("derivative-at-a", "the derivative was taken at a instead of z", 1.5, at_a, bent),
-        ("derivative-formula", "z stood for a in the derivative's formula", 3, z_for_a, squashing),
         (
             "extra-derivative",
             "δ = a − y was also multiplied by a(1 − a)",
@@ -144,8 +160,18 @@ def _derivatives(scope: Scope) -> Iterator[Mistake]:
     message = "the error was taken as y − a, which gives every gradient the opposite sign"
     gradient_sign = Mistake("gradient-sign", None, message, 2.5)
     yield tapping(gradient_sign, ("delta",), _times(-1), frozenset([last]))
+    switched = Mistake("gradient-sign", None, "δ changed its sign convention here", 3)
+    yield from scope.slips(switched, ("delta",), _times(-1), range(last))
+
+    def with_z(attempt: Attempt, layer: int, d_weights: Array) -> Array:
+        delta = attempt.seen["delta", layer]
+        slipped: Array = delta.T @ attempt.seen["z", layer - 1] / len(delta)
+        return slipped
+
+    wrong_input = Mistake("gradient-input", None, "the gradients were δ·z, not δ·a", 3)
+    yield from scope.slips(wrong_input, ("d_weights",), with_z, range(1, last + 1))
     # With the sign put right again in the update, as in books that add η·δ·a.
-    yield tapping(gradient_sign, ("d_weights", "d_biases"), _times(-1))._replace(change=_uphill)
+    yield tapping(gradient_sign, _GRADIENTS, _times(-1))._replace(change=_uphill)
 
 
 def _uphill(lesson: Lesson) -> Lesson:
@@ -214,5 +240,10 @@ def _updates(scope: Scope) -> Iterator[Mistake]:
         frozen = Mistake("frozen-biases", None, "the biases were not updated", 1)
         yield from scope.slips(frozen, ("new_biases",), partial(step_times, 0))
     if lesson.lr:
+        message = "what stands for the gradients is the step Δw = −η·∂C/∂w"
+        steps = tapping(
+            Mistake("step-for-gradient", None, message, 2), _GRADIENTS, _times(-lesson.lr)
+        )
+        yield steps._replace(change=lambda lesson: lesson._replace(lr=-1))
         rate = Mistake("learning-rate", None, "the learning rate was left out of the update", 3)
         yield tapping(rate, both, partial(step_times, 1 / lesson.lr))

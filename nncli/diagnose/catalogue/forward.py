@@ -13,9 +13,12 @@ from nncli.engine import Array
 from nncli.engine.activations import RULES, Activation, sigmoid, softmax
 from nncli.engine.lesson import Lesson
 from nncli.engine.network import Layer, Network
-from nncli.engine.scaling import Scaling
+from nncli.engine.scaling import Scaling, Step
 
 _COMMON_ACTIVATIONS = ("sigmoid", "relu", "tanh", "softmax")
+_FEWEST_PIXELS = 16
+_OPPOSITES = {"add": "subtract", "subtract": "add", "multiply": "divide", "divide": "multiply"}
+_UNBRACKETED = (("subtract", "divide"), ("subtract", "multiply"))
 _PARAMETERS = {
     "leaky_relu": (0.01, 0.1, 0.2, 0.3, 0.001, 0.02, 0.05, 0.15, 0.25, 0.5),
     "elu": (1.0, 0.1, 0.5, 2.0),
@@ -24,6 +27,7 @@ _PARAMETERS = {
 
 def forward_mistakes(scope: Scope) -> Iterator[Mistake]:
     yield from _scalings(scope.lesson.network)
+    yield from _inputs(scope.lesson)
     yield from _pixel_orders(scope.lesson.network)
     yield from _biases(scope)
     yield from _layouts(scope)
@@ -33,21 +37,50 @@ def forward_mistakes(scope: Scope) -> Iterator[Mistake]:
 
 def _scalings(network: Network) -> Iterator[Mistake]:
     for side, steps in (("input", network.input_scaling), ("output", network.output_scaling)):
-        left_out: dict[str, Scaling] = {f"the {side} scaling": ()} if steps else {}
-        for index, step in enumerate(steps if len(steps) > 1 else ()):
-            left_out[f"the {side} scaling's `{step.operation}`"] = (
-                steps[:index] + steps[index + 1 :]
+        name = f"the {side} scaling"
+        wrong: list[tuple[str, str, float, Scaling]] = []
+        if steps:
+            wrong.append((f"missing-{side}-scaling", f"{name} was left out", 1, ()))
+        for index, (operation, operand) in enumerate(steps):
+            before, after = steps[:index], steps[index + 1 :]
+            if len(steps) > 1:
+                message = f"{name}'s `{operation}` was left out"
+                wrong.append((f"missing-{side}-scaling", message, 2, before + after))
+            if operation in _OPPOSITES:
+                message = f"{name} did `{_OPPOSITES[operation]}` in place of `{operation}`"
+                swapped = Step(_OPPOSITES[operation], operand)
+                wrong.append(("wrong-scaling", message, 3, (*before, swapped, *after)))
+            if operation in ("divide", "multiply"):
+                message = f"{name}'s `{operation}` was squared: the variance for the deviation"
+                wrong.append(("wrong-scaling", message, 4, (*steps[: index + 1], *steps[index:])))
+        if len(steps) == 2:
+            wrong.append(("wrong-scaling", f"{name}'s two steps were swapped", 3, steps[::-1]))
+            if (steps[0].operation, steps[1].operation) in _UNBRACKETED:
+                alone = Step(steps[0].operation, steps[1](steps[0].operand))
+                message = f"{name} lost its brackets: x − μ / σ"
+                wrong.append(("wrong-scaling", message, 3, (alone,)))
+        for code, message, rarity, scaling in wrong:
+            misread = partial(replace, **{f"{side}_scaling": scaling})
+            yield Mistake(code, None, message, rarity, misread=misread)
+
+
+def _inputs(lesson: Lesson) -> Iterator[Mistake]:
+    count = lesson.network.inputs
+    if count >= _FEWEST_PIXELS:
+        for factor, verb in ((255, "too large"), (1 / 255, "too small")):
+            misread = partial(Network.with_input_scale, factor=factor)
+            yield Mistake(
+                "input-range", None, f"the input was 255 times {verb}", 4, misread=misread
             )
-        for what, rest in left_out.items():
-            misread = partial(replace, **{f"{side}_scaling": rest})
-            code = f"missing-{side}-scaling"
-            yield Mistake(code, None, f"{what} was left out", 1 + bool(rest), misread=misread)
-    for factor, verb in (
-        (255, "multiplied by 255, or not divided by it"),
-        (1 / 255, "divided by 255"),
-    ):
-        misread = partial(Network.with_input_scale, factor=factor)
-        yield Mistake("input-range", None, f"the input was {verb}", 4, misread=misread)
+
+    def swapped(first: int, second: int, lesson: Lesson) -> Lesson:
+        inputs = lesson.inputs.copy()
+        inputs[:, [first, second]] = inputs[:, [second, first]]
+        return lesson._replace(inputs=inputs)
+
+    for first in range(count - 1 if count < _FEWEST_PIXELS else 0):
+        message = f"inputs {first + 1} and {first + 2} were swapped"
+        yield Mistake("input-order", None, message, 5, partial(swapped, first, first + 1))
 
 
 def _pixel_orders(network: Network) -> Iterator[Mistake]:
@@ -96,6 +129,14 @@ def _biases(scope: Scope) -> Iterator[Mistake]:
     for mistake, added in zip(without, scope.slips(late, ("a",), afterwards, bent), strict=True):
         yield mistake._replace(slip=added.slip)
 
+    def first_for_all(layer: Layer) -> Layer:
+        return replace(
+            layer, biases=None if layer.biases is None else layer.biases[[0] * layer.size]
+        )
+
+    stuck = Mistake("bias-placement", None, "the first neuron's bias was used for all", 5)
+    yield from scope.misreadings(stuck, first_for_all, lambda d: _has_biases(d) and d.size > 1)
+
     def last_column(layer: Layer) -> Layer:
         theta = np.c_[layer.biases, layer.weights]
         return replace(layer, weights=theta[:, :-1], biases=theta[:, -1])
@@ -142,6 +183,13 @@ def _loops(scope: Scope) -> Iterator[Mistake]:
     for column, which in ((-1, "last"), (0, "first")):
         mistake = Mistake("off-by-one", None, f"every sum skipped its {which} input", 5)
         yield from scope.misreadings(mistake, partial(without, column), lambda d: d.inputs > 1)
+
+    def strided(layer: Layer) -> Layer:
+        places = np.arange(layer.size)[:, None] * layer.size + np.arange(layer.inputs)
+        return replace(layer, weights=layer.weights.ravel()[places])
+
+    stride = Mistake("memory-order", None, "rows were stepped through by the number of neurons", 4)
+    yield from scope.misreadings(stride, strided, lambda layer: 1 < layer.size < layer.inputs)
 
     def running(with_biases: bool, layer: Layer) -> Layer:
         biases = layer.biases.cumsum() if with_biases and layer.biases is not None else layer.biases

@@ -61,7 +61,12 @@ def _int8(weights: Array) -> Array:
 def precision_mistakes(judge: Judge) -> Iterator[Mistake]:
     """`judge` holds the forward values."""
     off = np.abs(judge.exact.computed - judge.evidence.values).max(initial=0)
-    if 0 < off < math.inf:
+    differing = np.sum(~judge.gives_digits(judge.exact.computed))
+    # One short number is a slip of the pen, which some format or other would explain.
+    enough = judge.evidence.decimals() + min(differing, 2) > (
+        5 if judge.evidence.goes_backward else 3
+    )
+    if 0 < off < math.inf and enough:
         yield from _short_floats(judge)
         yield from _fixed_points(judge, round(-math.log2(off)))
 
@@ -93,19 +98,22 @@ def _short_floats(judge: Judge) -> Iterator[Mistake]:
         # Each library rounds at other steps. Outputs that are the format's numbers stand for all.
         if fits and any((8 * u < epsilon * np.abs(v)).any() for v, u in _typed_outputs(judge)):
             yield _in_format(name)._replace(epsilon=epsilon)
-    yield _in_format("float16")._replace(change=_in_float16)
+    yield (native := _in_format("float16")._replace(change=_in_float16))
+    yield native._replace(slip=_last_activation_in_full)
     int8 = Mistake("precision", None, "the weights were quantized to int8", _RARITY + 1)
     yield int8._replace(misread=partial(_with_parameters, _int8))
 
 
 def _fixed_points(judge: Judge, bits_off: int) -> Iterator[Mistake]:
     """The formats whose step is about as large as the error, or a little smaller."""
-    finest = judge.evidence.units.min()
-    possible = range(max(bits_off - 2, 3), min(bits_off + 7, 25))
+    finest, trace = judge.evidence.units.min(), judge.exact.work.trace
+    largest = max(np.abs(values).max() for values in (trace.a[0], *trace.z))
+    possible = range(max(bits_off - 2, 4), min(bits_off + 7, 25))
     visible = [bits for bits in possible if 2.0**-bits > finest / 4]
     gridded = [bits for bits in visible if _on_grid(judge, partial(_fixed, nearest, bits))][:4]
     for bits in (bits for bits in visible if bits in gridded or bits in _USUAL_BITS):
-        name = f"fixed point with {bits} fraction bits (Q{(16 if bits < 16 else 32) - bits}.{bits})"
+        word = 16 if largest < 2.0 ** (15 - bits) else 32
+        name = f"fixed point with {bits} fraction bits (such as Q{word - bits}.{bits})"
         modes = _FIXED_MODES if bits in gridded or not judge.by_hand else _FIXED_MODES[:2]
         storage = {whole: _Storage.of(partial(_fixed, whole, bits)) for whole, _, _ in modes}
         for parameters, values, words in modes:
@@ -153,6 +161,13 @@ def _store(
     if name not in stored:
         return value
     return inputs(value) if name == "scaled" else values(value)
+
+
+def _last_activation_in_full(attempt: Attempt, name: str, layer: int, value: Array) -> Array:
+    layers = attempt.network.layers
+    if (name, layer) != ("a", len(layers) - 1):
+        return value
+    return layers[-1].activation(attempt.seen["z", layer].astype(np.float64))
 
 
 def _with_parameters(shorten: Shorten, network: Network) -> Network:

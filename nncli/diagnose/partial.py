@@ -1,0 +1,84 @@
+"""Causes that account for much of what is wrong, where none accounts for all of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nncli.diagnose.attempt import EXACT, Attempt, Mistake
+from nncli.diagnose.habits import FOLLOWING
+from nncli.diagnose.sieve import Sieve
+from nncli.engine import Array
+
+_MOST_CANDIDATES = 8  # whose own band is sampled
+
+
+class Cause(NamedTuple):
+    mistake: Mistake
+    attempt: Attempt
+    explains: Array  # which of the values
+
+
+def partial_causes(
+    sieve: Sieve, mistakes: list[Mistake], wrong: Array, carried: Array
+) -> tuple[Cause, ...]:
+    """Mistakes that each account for several wrong values and put nothing else wrong."""
+    judge = sieve.judge
+    slips = wrong & ~carried & judge.evidence.telling
+    if slips.sum() < 2:
+        return ()
+    habit = FOLLOWING if judge.lists_working else EXACT
+    fine = judge.is_roughly(judge.followed)
+    # One slip will do where it is the first, and the values carried from it bear it out.
+    first = np.arange(len(slips)) == (slips.argmax() if carried.any() else -1)
+
+    def worth(explained: Array) -> int:
+        return int(explained.sum() + (explained & first).any())
+
+    candidates = []
+    for mistake in filter(sieve.may_help, sorted(mistakes, key=lambda mistake: mistake.rarity)):
+        near = judge.is_roughly(judge.attempt(mistake, habit).computed)
+        if worth(near & slips) > 1 and (near | ~fine).all():
+            candidates.append((worth(near & slips), mistake))
+    candidates.sort(key=lambda pair: -pair[0])
+
+    explained = []
+    for _, mistake in candidates[:_MOST_CANDIDATES]:
+        fits = judge.in_band(mistake, habit.follows)
+        if (fits | wrong | ~fine).all():
+            explained.append(Cause(mistake, judge.attempt(mistake), fits & wrong & ~carried))
+    causes: list[Cause] = []
+    left = slips
+    while explained:
+        best = max(explained, key=lambda cause: worth(cause.explains & left))
+        if worth(best.explains & left) < 2:
+            break
+        causes.append(best)
+        left = left & ~best.explains
+    # Together they must explain most of what is wrong, or some mistake would do for any numbers.
+    if 2 * left.sum() > slips.sum():
+        return ()
+    return tuple(sorted(causes, key=lambda cause: int(cause.explains.argmax())))
+
+
+def closest_format(sieve: Sieve, formats: list[Mistake]) -> tuple[Cause, ...]:
+    """The number format that takes away most of the error, if that cannot be chance.
+
+    Over hundreds of terms, ports round at too many different steps to match one digit for digit.
+    """
+    few = sieve.forward
+    count = int(few.evidence.telling.sum())
+    if count < 8 or not formats:
+        return ()
+
+    def error(computed: Array) -> float:
+        return float(np.nan_to_num(np.linalg.norm(computed - few.evidence.values), nan=np.inf))
+
+    left, best = min(((error(few.computed(m)), m) for m in formats), key=lambda pair: pair[0])
+    share = left / error(few.exact.computed)
+    if share > 0.75 or share ** (count - 1) > 1e-5:
+        return ()
+    judge = sieve.judge
+    attempt = judge.attempt(best)
+    gaps = (np.abs(judge.evidence.values - c) for c in (attempt.computed, judge.exact.computed))
+    message = f"{best.message}, or nearly so: that takes away {1 - share:.0%} of the error"
+    return (Cause(best._replace(message=message), attempt, np.less(*gaps)),)

@@ -1,0 +1,109 @@
+"""Each given value beside the right one, and the first that differs."""
+
+from decimal import Decimal
+
+from nncli.diagnose.diagnosis import Diagnosis
+from nncli.diagnose.evidence import FORWARD
+from nncli.document.expression import Equation, Number, Value
+from nncli.document.report import (
+    Block,
+    Cell,
+    Column,
+    Heading,
+    Line,
+    Table,
+    Toned,
+    table,
+)
+from nncli.document.rounding import Rounding
+from nncli.engine.lesson import Work
+from nncli.worked.places import Places
+from nncli.worked.view import View, hidden
+
+_WHOLE_TABLE = 30  # values; of more, the telling few are shown
+FEW_VALUES = 16
+
+
+class Comparison:
+    def __init__(self, work: Work, found: Diagnosis, view: View) -> None:
+        self.found, self.evidence = found, found.evidence
+        self.decimals = min(self.evidence.decimals(), 10)
+        self.view = view._replace(digits=max(view.digits, self.decimals))
+        self.page = Places(work, self.view)
+        self.first = int(found.wrong.argmax())
+
+    def table(self) -> list[Block]:
+        found, count = self.found, len(self.evidence.values)
+        interest = found.wrong * 2 - found.carried + found.unexplained * 2
+        interest[self.first] += 4
+        most = min(self.view.room, count if count <= _WHOLE_TABLE else FEW_VALUES)
+        shown = self.view.largest(interest, most)
+        rows: list[list[Cell]] = [
+            [[self._row(p)], self._symbol(p), [self.typed(p)], [self._right(p)], [self._mark(p)]]
+            for p in shown
+        ]
+        columns = [Column("row", "right"), Column("value"), Column("yours", "right")]
+        return [
+            table([*columns, Column("right", "right"), Column("")], rows),
+            *hidden(count, len(shown), "value"),
+        ]
+
+    def first_difference(self) -> list[Block]:
+        place, factor = self.evidence.place(self.first), self._factor(self.first)
+        summary = [*self.name(self.first), ": you have ", self.typed(self.first)]
+        if factor != 1:  # the working below is in terms of ∂C/∂z
+            turned = Value(self.evidence.values[self.first])
+            summary += [", so ", self.page.equate(self.page.name(place), turned)]
+        return [Heading("First difference", summary), labelled({"right": self.page.working(place)})]
+
+    def name(self, position: int) -> Line:
+        row = self._row(position)
+        return [*self._symbol(position), f" of row {row}" * bool(row)]
+
+    def typed(self, position: int) -> Equation:
+        factor = self._factor(position)
+        value = Decimal(f"{self.evidence.values[position] / factor:.15g}")
+        unit = Decimal(f"{self.evidence.units[position] / abs(factor):.0e}")
+        whole = unit == Decimal("0.01") and value == value.to_integral()
+        if unit and not whole and value.adjusted() - unit.adjusted() < 15:
+            return Equation((Number(value.quantize(unit)),))
+        return Rounding(10).show(float(value))
+
+    def _row(self, position: int) -> str:
+        name, _, at = self.evidence.place(position)
+        several = len(self.page.work.lesson.inputs) > 1
+        return str(at[0] + 1) if several and name in (*FORWARD, "delta") else ""
+
+    def _symbol(self, position: int) -> Line:
+        """In the user's own convention for δ, as their numbers and the right ones beside are."""
+        place, factor = self.evidence.place(position), self._factor(position)
+        before = "−" * (factor < 0) + "new " * place.name.startswith("new_")
+        after = f" / {abs(factor)}" * (abs(factor) > 1)
+        return [before, self.page.show(self.page.name(place)), after]
+
+    def _factor(self, position: int) -> float:
+        return self.found.delta_factor if self.evidence.place(position).name == "delta" else 1
+
+    def _right(self, position: int) -> Equation:
+        value = self.found.exact.computed[position] / self._factor(position)
+        return Rounding(max(self.view.digits, self.decimals + 1)).show(value)
+
+    def _mark(self, position: int) -> Toned:
+        found = self.found
+        if not found.wrong[position]:
+            return Toned("✓", "good")
+        if found.carried[position]:
+            return Toned("carried over", "notice")
+        if position == self.first:
+            return Toned("✗ first difference", "bad")
+        further = found.causes and found.unexplained[position]
+        return Toned("✗ further difference" if further else "✗", "bad")
+
+
+def labelled(groups: dict[str, list[Equation]]) -> Table:
+    rows: list[list[Cell]] = [
+        [[] if number else [Toned(label, "quiet")], [equation]]
+        for label, equations in groups.items()
+        for number, equation in enumerate(equations)
+    ]
+    return Table([Column(""), Column("")], rows)
