@@ -80,5 +80,7 @@ def closest_format(sieve: Sieve, formats: list[Mistake]) -> tuple[Cause, ...]:
     judge = sieve.judge
     attempt = judge.attempt(best)
     gaps = (np.abs(judge.evidence.values - c) for c in (attempt.computed, judge.exact.computed))
-    message = f"{best.message}, or nearly so: that takes away {1 - share:.0%} of the error"
+    message = (
+        f"{best.message}, or nearly so: that takes away {min(1 - share, 0.99):.0%} of the error"
+    )
     return (Cause(best._replace(message=message), attempt, np.less(*gaps)),)

@@ -31,6 +31,14 @@ def cause_message(mistake: Mistake, notation: Notation) -> str:
     return place + mistake.message
 
 
+@np.errstate(all="ignore")
+def _common_ratio(typed: Array, right: Array) -> float | None:
+    """A factor that is too steady, or too large, to be chance: a lost sign, a scale of 256."""
+    ratio = float(typed @ right / (right @ right))
+    steady = np.linalg.norm(typed - ratio * right) < 0.05 * np.linalg.norm(typed - right)
+    return ratio if steady and (len(typed) > 2 or not 0.2 < ratio < 5) else None
+
+
 class Causes:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison, self.found, self.evidence = (
@@ -89,15 +97,8 @@ class Causes:
             lines.append(["Work out again: ", *self._names(slips), " The rest follows from that."])
         else:
             lines.append(["The largest difference is ", gap, "."])
-        ratios = typed[right != 0] / right[right != 0]
-        ratio = float(np.median(ratios)) if len(ratios) else 1
-        power = abs(ratio) > 5 or abs(ratio) < 0.2 or ratio < 0
-        if (
-            ratio
-            and (power or len(ratios) > 2)
-            and np.allclose(ratios, ratio, 0.05 * min(abs(ratio - 1), 1), 0)
-        ):
-            each = "Each wrong value" if len(ratios) > 1 else "It"
+        if ratio := _common_ratio(typed, right):
+            each = "Each wrong value" if len(typed) > 1 else "It"
             lines.append([f"{each} is about ", Rounding(2).show(ratio), " times the right one."])
         if not self.evidence.has("z"):
             lines.append(["Each z and a would narrow it down: --template writes a file for them."])

@@ -23,7 +23,7 @@ def check_report(comparison: Comparison) -> list[Block]:
     found, given = comparison.found, counted(len(comparison.evidence.values), "value")
     notes = [delta_convention(found)]
     if found.matches:
-        how = ", allowing for rounding on the way" * found.rounded
+        how = ", allowing for rounding" * found.rounded
         heading = Heading("Match", [Toned(f"✓ {given} right{how}", "good")])
         if found.rounded and comparison.decimals < 2:
             notes.append("One decimal proves little. Give two or more.")
