@@ -13,6 +13,7 @@ NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 SKIP_THEM = "Correct it, or add --skip-incomplete to leave such rows out."
 
 _NUMBER = re.compile(NUMBER)
+_C_FLOAT = re.compile(rf"[−{{]?{NUMBER}[fF][}};]*")
 _NO_RESULT = re.compile(r"[-+]?inf(?:inity)?|#[A-Z/0]+[!?]", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:[.,'’ \u00a0\u202f][0-9]{3})+(?:[.,][0-9]+)?")
 
@@ -41,12 +42,17 @@ def value(cell: str, decimal: str) -> float:
 
 @lru_cache(maxsize=4096)
 def kind(cell: str) -> Literal["missing", "number", "word", "sign"]:
-    """What a cell is meant to be. A number may yet prove ambiguous; a sign has no letters."""
+    """What a cell is meant to be. A number may yet prove ambiguous; a sign is like `-` or `2f`."""
     if cell.casefold() in MISSING or _NO_RESULT.fullmatch(cell):
         return "missing"
     if _THOUSANDS.fullmatch(cell) or all(with_point(part, ".") for part in cell.split(" ", 1)):
         return "number"
-    return "word" if any(map(str.isalpha, cell)) else "sign"
+    return "word" if any(map(str.isalpha, cell)) and not _C_FLOAT.fullmatch(cell) else "sign"
+
+
+def starts_as_number(cell: str) -> bool:
+    """Whether a name may be data after all: `7`, `1/2` or `1.5 kg`."""
+    return bool(_NUMBER.match(cell.lstrip("−$€£[({'")))
 
 
 def marks_decimals(cell: str, mark: str) -> bool:

@@ -41,6 +41,7 @@ def table_source(table: Table, network: Network, options: DataOptions) -> Source
         + ("." if labels else ", or name the labels with --label-column."),
         input_names=names if all(names) and len(set(names)) == len(names) else (),
         label_names=_names(table, labels),
+        column_names=tuple(map(table.column_name, inputs)),
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from nncli.engine import Array
 from nncli.engine.network import Network
-from nncli.errors import InputError, at, counted, listed
+from nncli.errors import InputError, at, counted, listed, quoted
 from nncli.files import limits
 from nncli.files.arrays import split_reference
 from nncli.files.classes import Classes, one_hot, takes_classes
@@ -54,6 +54,7 @@ class Dataset:
             self._require_label_count(self.source.rows)
         self.skipped = 0
         self._first_skipped: list[int] = []
+        self._numberless = np.ones(self.source.width, bool)  # inputs, in the rows skipped so far
 
     @property
     def has_labels(self) -> bool:
@@ -103,8 +104,16 @@ class Dataset:
                 raise no_such_row(self.row, count)
             self._require_label_count(count)
             if count == self.skipped:
-                fix = "Leave out the column that has no numbers, with --columns."
-                raise InputError("none of its rows is complete", fix)
+                raise self._nothing_complete()
+
+    def _nothing_complete(self) -> InputError:
+        cause = "none of its rows is complete"
+        columns = zip(self.source.column_names, self._numberless.tolist(), strict=False)
+        names = [quoted(name) for name, numberless in columns if numberless]
+        if not names:
+            return InputError(cause, "Fill in the missing cells and labels.")
+        which = f"column {names[0]} has" if len(names) == 1 else f"columns {listed(names)} have"
+        return InputError(f"{cause}: {which} no numbers", "Choose the others with --columns.")
 
     def whole(self) -> Batch:
         """All the batches as one."""
@@ -162,6 +171,7 @@ class Dataset:
                     error.fix = "Correct it, or choose another row."
                 raise error
             self.skipped += len(faulty)
+            self._numberless &= ~np.isfinite(inputs[faulty]).any(axis=0)
             self._first_skipped = [*self._first_skipped, *rows[faulty[:8]]][:8]
         batch, keep = Batch(rows, inputs, labels, chunk.done), wanted & complete
         return batch if keep.all() else batch.only(keep)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nncli.errors import InputError, counted
 from nncli.files import limits
-from nncli.files.data.cells import kind, marks_decimals, tidy
+from nncli.files.data.cells import kind, marks_decimals, starts_as_number, tidy
 
 # Commas come after the separators that leave them free to be decimal marks.
 _SEPARATORS = "\t;,| "
@@ -60,7 +60,7 @@ def find_layout(start: bytes, values: tuple[str, ...] = ()) -> Layout:
     top = header.first_line if header else skipped + 1
     above = sum(record.first_line < top for record in records)
     notes = [f"Skipped {counted(above, 'line')} above the table."] if above else []
-    if header and header.tally()["number"]:
+    if header and any(map(starts_as_number, header.cells)):
         notes.append(f"Line {top} is taken as the header.")
     names = tuple(header.cells) if header else ()
     sample = [record.cells for record in body]
@@ -83,6 +83,11 @@ def split_records(lines: list[str], separator: str) -> list[Record]:
 
 
 def decoded(data: bytes) -> str:
+    if b"\0" in data:  # valid UTF-8, but no table's
+        raise InputError(
+            "it is not UTF-8 text: it has zero bytes, as UTF-16 (Excel's “Unicode Text”) does",
+            "If it is a table, save it as CSV UTF-8.",
+        )
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

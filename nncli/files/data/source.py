@@ -31,6 +31,7 @@ class Source(NamedTuple):
     label_names: tuple[str, ...] = ()
     picture_size: tuple[int, int] | None = None
     rows: int | None = None  # where it is known without reading them
+    column_names: tuple[str, ...] = ()  # of a table's inputs, or their numbers, for messages
 
 
 def kind_of(reference: str) -> Literal["array", "picture", "idx", "table"]:

@@ -202,3 +202,24 @@ def test_outputs_are_read_with_their_digits_as_typed(tmp_path, content):
     (tmp_path / "got.csv").write_text(content)
     named = network(output_names=("cat", "dog"))
     assert read_typed(str(tmp_path / "got.csv"), named) == [["0.870", "1e-3"]]
+
+
+@pytest.mark.parametrize("first", ["0.5f,1.0f,2.0f", "1/2,1/3,1/4", "{1f,-2F,3e2f}"])
+def test_near_numbers_are_no_header(read, first):
+    with pytest.raises(InputError, match=r"row 1, column 1: .* is not a number"):
+        read(f"{first}\n1,2,3\n")
+
+
+def test_a_header_that_could_be_data_is_pointed_out(read):
+    assert "Line 1 is taken as the header." in read("400nm,500nm,600nm\n" + BODY).notes
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_utf_16_is_named(read, encoding):
+    with pytest.raises(InputError, match="UTF-16"):
+        read("0.5\t1\t2\r\n".encode(encoding))
+
+
+def test_the_column_without_numbers_is_named(read):
+    with pytest.raises(InputError, match="column `sex` has no numbers"):
+        read("a,sex,c\n1,male,NA\n3,female,4\n", columns="1-3", skip_incomplete=True)
