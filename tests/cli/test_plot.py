@@ -1,10 +1,12 @@
 import itertools
 import sys
+from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import nncli as library
 from nncli.render.layout import lay_out
@@ -158,3 +160,21 @@ def test_it_does_not_draw_over_its_input(nncli):
 def test_without_matplotlib_it_says_what_to_install(nncli, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert "pip install matplotlib" in nncli("plot", "-o", "out.png").err
+
+
+def test_small_panels_have_a_scale_and_no_words_overprint(nncli, monkeypatch):
+    figures = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: figures.append(figure))
+    weights = [[1, k - 4] for k in range(8)]
+    layers = f"[{{activation: relu, weights: {weights}}}]"
+    Path("n.yaml").write_text(f"inputs: [flipper_length_mm, body_mass_in_grams]\nlayers: {layers}")
+    Path("d.csv").write_text("172,2700\n231,6300\n200,4000\n")
+    assert nncli("plot", "n.yaml", "--boundary", "--data", "d.csv", "-o", "b.png").code == 0
+    (figure,) = figures
+    figure.draw_without_rendering()
+    axes = [axis for panel in figure.axes[:8] for axis in (panel.xaxis, panel.yaxis)]
+    assert {len(axis.get_ticklocs()) for axis in axes} == {0, 2}
+    words = [*figure.texts, *(t for axis in axes for t in (axis.label, *axis.get_ticklabels()))]
+    assert "body_mass_in_grams" in [text.get_text() for text in words]
+    boxes = [text.get_window_extent() for text in words if text.get_text()]
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))

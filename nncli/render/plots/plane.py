@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from nncli.document.charts import Field, Plane, Stage
-from nncli.render.plots.parts import COLOURS, MARKERS, axes_at, worded, write_at
+from nncli.render.plots.parts import COLOURS, MARKERS, axes_at, write_at
 from nncli.render.scene import INKS, shade, text_width
 from nncli.render.text import inert
 
@@ -26,7 +26,7 @@ _ACTIVATIONS = LinearSegmentedColormap.from_list("activations", [_LOW, "white", 
 
 
 def draw_plane(plane: Plane) -> Figure:
-    widths = list(map(_width, plane.stages))
+    widths = [_width(plane, stage) for stage in plane.stages]
     outcome = (_LEFT + _HEIGHT - _CAPTION) * (plane.regions is not None)
     figure = Figure((sum(widths) + outcome, _TITLE + _HEIGHT + _BELOW))
     for number, stage in enumerate(plane.stages):
@@ -38,6 +38,7 @@ def draw_plane(plane: Plane) -> Figure:
         tints = to_rgba_array(COLOURS, 0.2)[plane.regions % len(COLOURS)]
         axes.imshow(tints, origin="lower", extent=_extent(plane), aspect="auto")
         _finish(axes, plane, side, at_left=True, at_bottom=True)
+        _name_axes(figure, plane, left, side)
     if handles := _legend(plane):
         labels = [str(handle.get_label()) for handle in handles]
         columns = min(len(handles), 6)
@@ -59,9 +60,11 @@ def _tiling(stage: Stage) -> tuple[int, int, float]:
     return rows, -(-count // rows), _HEIGHT / rows - _CAPTION
 
 
-def _width(stage: Stage) -> float:
+def _width(plane: Plane, stage: Stage) -> float:
     _, columns, side = _tiling(stage)
-    return max(_LEFT + columns * (side + _BETWEEN), text_width(stage.title, 12) / 72)
+    name = plane.axes[0] if isinstance(plane.axes[0], str) else ""
+    words = max(text_width(stage.title, 12), text_width(name, 10)) / 72
+    return _LEFT + max(columns * (side + _BETWEEN), words - _LEFT / 2)
 
 
 def _extent(plane: Plane) -> tuple[float, float, float, float]:
@@ -91,6 +94,7 @@ def _draw_stage(figure: Figure, plane: Plane, stage: Stage, left: float) -> None
         write_at(figure, x + 0.36, y - 0.11, field.name, size=9)
         _draw_field(axes, plane, field, colours)
         _finish(axes, plane, side, at_left=column == 0, at_bottom=row == rows - 1)
+    _name_axes(figure, plane, left, columns * (side + _BETWEEN) - _BETWEEN)
     if stage.fields[0].values is not None:
         width = min(columns * (side + _BETWEEN) - _BETWEEN, 2.4)
         key = axes_at(figure, left, _TITLE + _HEIGHT + 0.68, width, 0.11)
@@ -116,18 +120,29 @@ def _finish(axes: Axes, plane: Plane, side: float, at_left: bool, at_bottom: boo
         axes.add_line(_dots(x, y, label, size))
     axes.set(xlim=_extent(plane)[:2], ylim=_extent(plane)[2:])
     axes.tick_params(labelsize=9, length=2)
-    for axis, name, shown in zip(
-        (axes.xaxis, axes.yaxis), plane.axes, (at_bottom, at_left), strict=True
-    ):
-        if not shown:
+    for axis, shown in ((axes.xaxis, at_bottom), (axes.yaxis, at_left)):
+        if shown:
+            axis.set_ticks(_ticks(*axis.get_view_interval(), few=side <= _LARGE))
+        else:
             axis.set_ticks([])
-            continue
-        axis.set_major_locator(
-            MaxNLocator(5 if side > _LARGE else 2, steps=[1, 2, 5, 10], min_n_ticks=1)
-        )
-        look = worded(name)
-        if side > _SMALL or "parse_math" in look or axis is axes.xaxis:
-            axis.set_label_text(look.pop("s"), size=10 + 3 * len(look), **look)
+
+
+def _ticks(low: float, high: float, few: bool) -> list[float]:
+    """Round values, and at least two, since one gives no scale."""
+    margin = (high - low) * 0.08 * few  # clear of the next panel's
+    low, high = low + margin, high - margin
+    locator = MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=2)
+    ticks = [float(tick) for tick in locator.tick_values(low, high) if low <= tick <= high]
+    return [ticks[0], ticks[-1]] if few else ticks
+
+
+def _name_axes(figure: Figure, plane: Plane, left: float, width: float) -> None:
+    """Once for a whole block of panels, since a name can be longer than one of them."""
+    across, down = plane.axes
+    size = 10 if isinstance(across, str) else 13
+    bottom, middle = _TITLE + _HEIGHT + 0.36, _TITLE + (_HEIGHT + _CAPTION) / 2
+    write_at(figure, left + width / 2, bottom, across, size=size, ha="center", va="center")
+    write_at(figure, left - 0.58, middle, down, size=size, ha="center", va="center", rotation=90)
 
 
 def _dots(x: Sequence[float], y: Sequence[float], label: int | None, size: float) -> Line2D:
