@@ -9,14 +9,14 @@ from nncli.cli.options import Force, Loading, option
 def convert(
     *,
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="Any network that nncli reads.")],
-    destination: Annotated[Path, typer.Argument(metavar="DEST", help="A .yaml or .onnx file.")],
+    destination: Annotated[Path, typer.Argument(metavar="DEST", help="A .yaml, .onnx or .h file.")],
     loading: Loading,
     image: Annotated[
         str | None, option("--image", "SIZE", "State that the input is a picture, such as 28x28.")
     ] = None,
     force: Force = False,
 ) -> None:
-    """Write a network as YAML, which loses no bit, or as ONNX.
+    """Write a network as YAML, which loses no bit, as ONNX or as a C header.
 
     \b
     Example:
@@ -25,7 +25,7 @@ def convert(
     from nncli.cli.console import say
     from nncli.cli.output import guard
     from nncli.errors import at
-    from nncli.files.networks import save_network
+    from nncli.files.networks import export_network
     from nncli.files.networks.layout import with_picture
     from nncli.render.text import inert
     from nncli.results.case import Request, open_network
@@ -35,6 +35,6 @@ def convert(
     with at("--image"):
         network = case.network if image is None else with_picture(case.network, image)
     guard(destination, case.files, force)
-    written = save_network(network, destination)
+    written = export_network(network, destination)
     lines = (*network.notes, f"Wrote {', '.join(map(str, written))}")
     say("".join(f"{inert(line)}\n" for line in lines))

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from nncli.errors import InputError
 from nncli.files import limits
 from nncli.files.disk import decoded, writing
+from nncli.files.networks import spells_sizes
 from nncli.results.case import Request
 
 DEFAULT_NETWORK = "config.yaml"
@@ -53,7 +54,8 @@ def resume(network: str | None, *groups: NamedTuple, **more: Any) -> Request:
 
 
 def _continued(last: dict[str, Any], typed: dict[str, Any]) -> Request:
-    if not os.path.exists(last["network"].partition("#")[0]):  # noqa: PTH110 (never raises)
+    name = last["network"].partition("#")[0]
+    if not (os.path.exists(name) or spells_sizes(name)):  # noqa: PTH110 (never raises)
         cause = "the last run here used this file, which is gone"
         raise InputError(cause, "Name a network file, or run `nncli init`.", last["network"])
     new_input = typed.get("input", last.get("input")) != last.get("input")

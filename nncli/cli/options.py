@@ -15,15 +15,13 @@ def option(flags: str, metavar: str | None, text: str, **settings: Any) -> Any:
     return typer.Option(*flags.split(), metavar=metavar, help=text, **settings)
 
 
-NetworkFile = Annotated[
-    str, typer.Argument(metavar="NETWORK", help="A YAML network, or a trained model's own file.")
-]
+_NETWORK = "A YAML network, a trained model's own file, or sizes such as 4-8-3."
+NetworkFile = Annotated[str, typer.Argument(metavar="NETWORK", help=_NETWORK)]
 OptionalNetwork = Annotated[
     str | None,
     typer.Argument(
         metavar="NETWORK",
-        help="A YAML network, or a trained model's own file. "
-        "Left out: that of the last run in this folder, else config.yaml.",
+        help=f"{_NETWORK} Left out: that of the last run in this folder, else config.yaml.",
     ),
 ]
 LayerNumber = Annotated[
@@ -57,7 +55,7 @@ class Loading(NamedTuple):
         option(
             "--activation",
             "NAMES",
-            "For a file of weights alone: one name per layer, or two for hidden and output.",
+            "For weights or sizes alone: one name per layer, or two for hidden and output.",
         ),
     ] = None
     input_scale: Annotated[

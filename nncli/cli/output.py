@@ -11,7 +11,7 @@ from nncli.cli.console import say, tell
 from nncli.cli.options import Output
 from nncli.errors import InputError, at, listed
 from nncli.files.disk import require_writable, writing
-from nncli.files.networks import READERS, load_network
+from nncli.files.networks import EXPORTS, READERS, load_network
 from nncli.files.spelling import parse_choice
 from nncli.results.formats import FORMATS, as_terminal
 from nncli.results.result import Result
@@ -68,7 +68,7 @@ def guard(destination: Path, read: Iterable[str], force: bool) -> None:
 
 def _holds_a_network(path: Path) -> bool:
     suffix = path.suffix.lower()
-    if suffix in READERS and suffix != ".json":
+    if suffix in READERS | EXPORTS and suffix != ".json":
         return True
     with path.open("rb") as stream:
         if stream.read(12) == b'{\n  "source"':  # an earlier result, perhaps a long one
@@ -81,6 +81,10 @@ def _holds_a_network(path: Path) -> bool:
 
 
 def chosen_format(output: Output) -> str:
+    if output.file and output.file.suffix.lower() == ".pdf":
+        tex, page = (output.file.with_suffix(suffix) for suffix in (".tex", ".html"))
+        fix = f"Write {tex} and run pdflatex on it, or write {page} and print it from a browser."
+        raise InputError("a report is not written as PDF", fix, output.file)
     if output.format:
         with at("--format"):
             return parse_choice(output.format, "format", FORMATS)

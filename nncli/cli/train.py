@@ -68,7 +68,8 @@ def train(
 
     \b
     Example:
-      nncli train untrained.yaml iris.csv --label-column species -o iris.yaml
+      nncli train 4-8-3 iris.csv --activation relu,softmax \\
+        --label-column species -o iris.yaml
     """
     from nncli.cli.console import tell
     from nncli.cli.output import chosen_format, emit, emit_picture, guard, guard_picture

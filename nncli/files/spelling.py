@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection
 
 from nncli.engine.activations import RULES, Activation
-from nncli.errors import InputError, quoted, unknown
+from nncli.errors import InputError, counted, quoted, unknown
 from nncli.files.numbers import parse_number
 
 NOTATIONS = ("matrix", "theta", "layerwise")
@@ -50,3 +50,20 @@ def parse_activation(text: str) -> Activation:
     if default is None:
         raise InputError(f"{name} takes no argument", f"Write just `{name}`.")
     return Activation(name, parse_number(argument[:-1]))
+
+
+def parse_activations(text: str, layers: int) -> list[Activation]:
+    """One name per layer, or two: the hidden layers' and the output layer's."""
+    named = [parse_activation(word) for word in text.split(",")]
+    if len(named) == layers:
+        return named
+    if len(named) == 2 and layers > 2:
+        return [named[0]] * (layers - 1) + [named[1]]
+    fix = f"Give one name: --activation {named[-1]}"
+    if layers > 1:
+        fix = (
+            "Give one name per layer, or one for the hidden layers and one for the output: "
+            f"--activation {named[0]},linear"
+        )
+    cause = f"the network has {counted(layers, 'layer')}, but this names {len(named)}"
+    raise InputError(cause, fix)

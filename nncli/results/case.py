@@ -51,23 +51,37 @@ class Case(NamedTuple):
     classes: bool = False  # the targets came from class names or labels
     files: tuple[str, ...] = ()  # all that were read
 
+    @property
+    def label(self) -> int | None:
+        """The position of the class that a single row is labelled with."""
+        if not self.classes or self.targets is None or len(self.targets) > 1:
+            return None
+        target = self.targets[0]
+        position = int(target[0] if len(target) == 1 else target.argmax())
+        is_one_class = (one_hot(self.network, np.array(position)) == target).all()
+        return position if is_one_class else None
+
     def require_activations(self) -> None:
         layers = self.network.layers
         if any(layer.activation == UNKNOWN for layer in layers):
             example = ",".join(["relu", "softmax"][-min(len(layers), 2) :])
-            raise InputError(
-                "this file holds weights, but not the activations between them",
-                f"Name them, as in --activation {example}: one for each of the "
-                f"{counted(len(layers), 'layer')}, or two: for the hidden layers and the output.",
-                self.source.network,
-            )
+            cause = "this file holds weights, but not the activations between them"
+            if not self.network.has_weights:
+                cause = "sizes alone do not say which activations the layers have"
+            fix = f"Name them, as in --activation {example}"
+            if len(layers) > 2:
+                fix += (
+                    f": one for each of the {len(layers):,} layers, or two: for the hidden layers"
+                )
+                fix += " and the output."
+            raise InputError(cause, fix, self.source.network)
 
     def require_weights(self) -> None:
-        self.require_activations()
         for number, layer in enumerate(self.network.layers, 1):
             if not layer.has_weights:
-                fix = "Write its `weights`, or learn them with `nncli train`."
+                fix = "Write its `weights` in a YAML file, or learn them with `nncli train`."
                 raise InputError(f"layer {number} has no weights", fix, self.source.network)
+        self.require_activations()
 
     def require_inputs(self, single: bool = False) -> Array:
         self.require_weights()

@@ -106,7 +106,7 @@ def test_a_converted_network_is_the_same_network(nncli, folder, file):
     ("arguments", "words"),
     [
         ((FIXTURES / "checkpoint.pt", "n.yaml"), "--activation"),
-        (("config.yaml", "n.h5"), ".yaml or .onnx"),
+        (("config.yaml", "n.h5"), ".yaml, .yml, .onnx, .h"),
         (("config.yaml", "n.yaml", "--image", "28x28"), "784 pixels"),
         ((FIXTURES / "small.nnet", "config.yaml"), "--force"),
     ],

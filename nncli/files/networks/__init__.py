@@ -1,5 +1,7 @@
 """Networks from files, whatever wrote them."""
 
+import os
+import re
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -8,7 +10,7 @@ from types import ModuleType
 import numpy as np
 
 from nncli.engine.network import Network
-from nncli.errors import InputError, at
+from nncli.errors import InputError, at, listed
 from nncli.files.arrays import split_reference
 from nncli.files.disk import require_file
 from nncli.files.tensors import parsed_once
@@ -23,6 +25,7 @@ READERS = {
     ".nnet": "nnet_reader",
 }
 WRITERS = {".yaml": "yaml_writer", ".yml": "yaml_writer", ".onnx": "onnx_writer"}
+EXPORTS = {".h": "c_writer"}  # these cannot be read back
 
 # Suffix → what such a file is, and the way from there to one that is read.
 _NOT_READ = {
@@ -40,12 +43,22 @@ _NOT_READ = {
         (".ort", ".engine", ".mlmodel", ".caffemodel", ".gguf", ".msgpack"),
         ("in a model format that nncli does not read", "Export the model to ONNX."),
     ),
+    ".h": ("a C header, which nncli only writes", "Name the network that it was made from."),
     ".npy": ("one array, not a network", "Name it in a YAML file, as in `weights: w1.npy`."),
 }
 
 
+def spells_sizes(name: str) -> bool:
+    """Whether NETWORK is like `4-8-3`. A file of that name comes first."""
+    return bool(re.fullmatch(r"[0-9]{1,18}(-[0-9]{1,18})+", name)) and not os.path.isfile(name)  # noqa: PTH113 (never raises)
+
+
 def load_network(path: Path, activation: str | None = None) -> Network:
-    """Read any network. `activation` is the text of `--activation`, for files of weights alone."""
+    """Read any network. `activation` is the text of `--activation`, for weights or sizes alone."""
+    if spells_sizes(str(path)):
+        with at(path):
+            untrained: Network = _module("sizes_reader").read(str(path), activation)
+        return untrained
     path, part = split_reference(str(path))
     suffix = path.suffix.lower()
     reader = READERS.get(suffix, "yaml_reader")
@@ -68,11 +81,20 @@ def load_network(path: Path, activation: str | None = None) -> Network:
 
 
 def save_network(network: Network, path: Path) -> list[Path]:
-    """Write a network in the format that the suffix names. Returns the files written."""
-    if path.suffix.lower() not in WRITERS:
-        raise InputError("a network is saved as YAML or ONNX", "End it in .yaml or .onnx.", path)
+    """Write a network so that it can be read back. Returns the files written."""
+    return _write(network, path, WRITERS, "a network is saved as YAML or ONNX")
+
+
+def export_network(network: Network, path: Path) -> list[Path]:
+    """As `save_network`, in any format that is written."""
+    return _write(network, path, WRITERS | EXPORTS, "a network is written as YAML, ONNX or C")
+
+
+def _write(network: Network, path: Path, writers: dict[str, str], refusal: str) -> list[Path]:
+    if path.suffix.lower() not in writers:
+        raise InputError(refusal, f"End it in one of {listed(writers)}.", path)
     with at(path):
-        written: list[Path] = _module(WRITERS[path.suffix.lower()]).write(network, path)
+        written: list[Path] = _module(writers[path.suffix.lower()]).write(network, path)
     return written
 
 

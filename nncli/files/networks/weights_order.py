@@ -9,6 +9,11 @@ from nncli.files import limits
 from nncli.files.networks.weights_names import Named, unsettled
 
 _MOST_STEPS = 200_000  # of the search; past that, the shapes are taken to leave the order open
+_ONE_OF_SEVERAL = "as stored (other orders fit the shapes too)"
+_PLACES = {
+    **dict.fromkeys(("in", "input", "first"), -1),
+    **dict.fromkeys(("out", "output", "head", "final", "last", "classifier"), 1),
+}
 
 
 def arrange(readings: list[list[Named]], path: Path, keeps_order: bool) -> tuple[list[Named], str]:
@@ -16,6 +21,8 @@ def arrange(readings: list[list[Named]], path: Path, keeps_order: bool) -> tuple
     limits.LAYERS.check(len(readings[0]))
     found = [order for layers in readings for order in _orders(layers, keeps_order)]
     if len(found) == 1:
+        if found[0][1] == _ONE_OF_SEVERAL:
+            _require_names_agree(found[0][0], path)
         return found[0]
     layers = [layer for series in _series(readings[0]) for layer in series]
     if not found:
@@ -28,6 +35,24 @@ def arrange(readings: list[list[Named]], path: Path, keeps_order: bool) -> tuple
     raise unsettled(f"{cause}, so the network is ambiguous", first, path)
 
 
+def _require_names_agree(stored: list[Named], path: Path) -> None:
+    """A file keeps the order in which layers were declared, which need not be that of their use."""
+    for before, after in pairwise(stored):
+        if _place(before) > _place(after):
+            cause = (
+                f"{quoted(before.name)} is stored before {quoted(after.name)}, but their names "
+                "suggest otherwise, and the shapes fit more than one order"
+            )
+            by_name = sorted(stored, key=_place)
+            raise unsettled(cause, by_name if _chains(by_name) else stored, path)
+
+
+def _place(layer: Named) -> int:
+    """Where a word of its name puts it: −1 for `fc_in`, 1 for `outLayer`, and 0 for `inner`."""
+    words = map(str.lower, re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", layer.name))
+    return next((_PLACES[word] for word in words if word in _PLACES), 0)
+
+
 def _orders(layers: list[Named], keeps_order: bool) -> list[tuple[list[Named], str]]:
     """The orders that could be meant: none, one, or the first two."""
     if any(layer.bias_count not in (None, layer.size) for layer in layers):
@@ -36,7 +61,7 @@ def _orders(layers: list[Named], keeps_order: bool) -> list[tuple[list[Named], s
     place = {layer: index for index, layer in enumerate(layers)}
     numbers_rise = all(place[a] < place[b] for run in series for a, b in pairwise(run))
     if len(series) > 1 and keeps_order and numbers_rise and _chains(layers):
-        return [(layers, "as stored")]
+        return [(layers, _ONE_OF_SEVERAL if len(_merges(series)) > 1 else "as stored")]
     return [(order, "by shape" if len(series) > 1 else "by name") for order in _merges(series)]
 
 

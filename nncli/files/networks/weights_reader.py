@@ -7,11 +7,11 @@ from pathlib import Path
 
 from nncli.engine.activations import UNKNOWN, Activation
 from nncli.engine.network import Network
-from nncli.errors import InputError, at, counted, listed, quoted
+from nncli.errors import InputError, at, listed, quoted
 from nncli.files.networks.chain import Chain
 from nncli.files.networks.weights_names import Named, pair_up, theta_layers, unsettled
 from nncli.files.networks.weights_order import arrange
-from nncli.files.spelling import parse_activation
+from nncli.files.spelling import parse_activations
 from nncli.files.tensors import Tensors, read_tensors, under
 
 _SORTED = (".safetensors", ".mat")  # these do not keep the order in which arrays were added
@@ -37,7 +37,7 @@ def read(path: Path, part: str | None, activation: str | None) -> Network:
     activations = [UNKNOWN] * len(layers)
     if activation is not None:
         with at("--activation"):
-            activations = _activations(activation, len(layers))
+            activations = parse_activations(activation, len(layers))
     elif thetas and path.suffix.lower() == ".mat":
         activations = [Activation("sigmoid")] * len(layers)
         notes.append("Θ matrices are taken as sigmoid layers. --activation names others.")
@@ -97,20 +97,3 @@ def _network(
         chain.dense(matrix.T if layer.form == "kernel" else matrix, biases, layer.form)
         chain.activate(activation)
     return chain.finish()
-
-
-def _activations(text: str, layers: int) -> list[Activation]:
-    """One name per layer, or two: the hidden layers' and the output layer's."""
-    named = [parse_activation(word) for word in text.split(",")]
-    if len(named) == layers:
-        return named
-    if len(named) == 2 and layers > 2:
-        return [named[0]] * (layers - 1) + [named[1]]
-    fix = f"Give one name: --activation {named[-1]}"
-    if layers > 1:
-        fix = (
-            "Give one name per layer, or one for the hidden layers and one for the output: "
-            f"--activation {named[0]},linear"
-        )
-    cause = f"the network has {counted(layers, 'layer')}, but this names {len(named)}"
-    raise InputError(cause, fix)

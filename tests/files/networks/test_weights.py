@@ -213,3 +213,20 @@ def test_a_format_that_is_not_read_says_the_way_to_one_that_is(tmp_path):
     (tmp_path / "m.pkl").write_bytes(pickle.dumps([]))
     with pytest.raises(InputError, match="skl2onnx"):
         load_network(tmp_path / "m.pkl")
+
+
+@pytest.mark.parametrize("names", [["out", "hidden"], ["hidden", "fcIn"]])
+def test_names_that_contradict_the_stored_order_are_refused(saved, names):
+    with pytest.raises(InputError, match="more than one order") as caught:
+        load_network(saved(state(names, [3, 3, 3])))
+    assert caught.value.fix.index(f"#{names[1]}.") < caught.value.fix.index(f"#{names[0]}.")
+
+
+@pytest.mark.parametrize(
+    ("names", "sizes", "others"),
+    [(["outer", "inner"], [3, 3, 3], True), (["out", "hidden"], [4, 3, 2], False)],
+)
+def test_the_note_says_whether_other_orders_fit(saved, names, sizes, others):
+    note = load_network(saved(state(names, sizes))).notes[0]
+    assert ", ".join(names) in note
+    assert ("other orders fit" in note) == others

@@ -1,0 +1,152 @@
+"""A network as a C header: its numbers in float32, and its formulas in comments."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.activations import GELU_CUBIC, GELU_GAIN, SELU_ALPHA, SELU_SCALE
+from nncli.engine.network import Layer, Network
+from nncli.engine.scaling import Scaling
+from nncli.errors import InputError
+from nncli.files.disk import writing
+
+# a[j] in C, where `{}` is the activation's parameter.
+ACTIVATIONS = {
+    "sigmoid": "1 / (1 + expf(-z[j]))",
+    "relu": "fmaxf(z[j], 0)",
+    "tanh": "tanhf(z[j])",
+    "linear": "z[j]",
+    "softmax": "expf(z[j] - m) / s",
+    "log_softmax": "z[j] - m - logf(s)",
+    "leaky_relu": "z[j] > 0 ? z[j] : {}f * z[j]",
+    "elu": "z[j] > 0 ? z[j] : {}f * expm1f(z[j])",
+    "selu": f"{SELU_SCALE:.9}f * (z[j] > 0 ? z[j] : {SELU_ALPHA:.9}f * expm1f(z[j]))",
+    "gelu": "0.5f * z[j] * erfcf(-z[j] / sqrtf(2))",
+    "gelu_tanh": (
+        f"0.5f * z[j] * (1 + tanhf({GELU_GAIN:.9}f * (z[j] + {GELU_CUBIC}f * z[j] * z[j] * z[j])))"
+    ),
+    "silu": "z[j] / (1 + expf(-z[j]))",
+    "softplus": "fmaxf(z[j], 0) + log1pf(expf(-fabsf(z[j])))",
+    "step": "z[j] > 0 ? 1 : 0",
+}
+_STEPS = {
+    "min": "fmaxf({}, {})",
+    "max": "fminf({}, {})",
+    "subtract": "{} - {}",
+    "divide": "{} / {}",
+    "multiply": "{} * {}",
+    "add": "{} + {}",
+}
+
+
+def write(network: Network, path: Path) -> list[Path]:
+    if not network.has_weights:
+        raise InputError("the network has no weights to write", "Learn them with `nncli train`.")
+    prefix = re.sub(r"[^a-z0-9]+", "_", path.stem.lower()).strip("_")
+    prefix = prefix if prefix[:1].isalpha() else f"net{prefix}"
+    with writing(path) as stream:
+        stream.writelines(f"{line}\n".encode() for line in _header(network, prefix))
+    return [path]
+
+
+def _header(network: Network, prefix: str) -> Iterator[str]:
+    macro = prefix.upper()
+    sizes = [f"{macro}_INPUTS", *(f"{macro}_SIZE{n + 1}" for n in range(len(network.layers)))]
+    yield from _comment(*_about(network))
+    yield from (f"#ifndef {macro}_H", f"#define {macro}_H", "")
+    yield f"#define {macro}_LAYERS {len(network.layers)}"
+    yield from (f"#define {name} {size}" for name, size in zip(sizes, network.sizes, strict=True))
+    yield f"#define {macro}_OUTPUTS {network.outputs}"
+    yield from _scaling(network.input_scaling, prefix, "input", "x[k]")
+    for number, layer in enumerate(network.layers, 1):
+        yield from _layer(layer, number, prefix, sizes)
+    yield from _scaling(network.output_scaling, prefix, "output", "a[k]")
+    yield from ("", "#endif")
+
+
+def _about(network: Network) -> Iterator[str]:
+    if network.name:
+        yield _quoted(network.name)
+    yield f"A {'-'.join(map(str, network.sizes))} network, written by nncli."
+    yield "Take the steps below in order. A layer's x is the a of the one before."
+    if image := network.image:
+        rows, columns = image.size
+        yield f"The input is a {rows} x {columns} picture, {image.order} by {image.order}."
+    yield from (f"input {k}: {_quoted(name)}" for k, name in enumerate(network.input_names))
+    names = list(map(_quoted, network.output_names))
+    if len(names) > network.outputs:
+        yield f"output 0: {names[1]} above 0.5, else {names[0]}"
+    else:
+        yield from (f"output {j}: {name}" for j, name in enumerate(names))
+
+
+def _quoted(name: str) -> str:
+    """On one line of ASCII, and without the star that could end or open a comment."""
+    return json.dumps(name).replace("*", r"\u002a")
+
+
+def _comment(*lines: str) -> list[str]:
+    return ["/*", *(f" * {line}" for line in lines), " */"]
+
+
+def _layer(layer: Layer, number: int, prefix: str, sizes: list[str]) -> Iterator[str]:
+    weights, biases, f = f"{prefix}_w{number}", f"{prefix}_b{number}", layer.activation
+    bias = "" if layer.biases is None else f"{biases}[j] + "
+    lines = [
+        f"Layer {number}: {f}, with one row of weights per neuron.",
+        f"z[j] = {bias}sum over k of {weights}[j][k] * x[k]",
+        f"a[j] = {ACTIVATIONS[f.name].format(float(f.parameter))}",
+    ]
+    if not f.elementwise:
+        lines.append("where m is the largest z, and s the sum over k of expf(z[k] - m)")
+    yield from ("", *_comment(*lines))
+    yield f"static const float {weights}[{sizes[number]}][{sizes[number - 1]}] = {{"
+    for row in layer.weights:
+        yield _wrapped(f"{{{_literals(row, weights)}}},", hanging=" ")
+    yield "};"
+    if layer.biases is not None:
+        yield from _vector(biases, sizes[number], layer.biases)
+
+
+def _scaling(scaling: Scaling, prefix: str, side: str, value: str) -> Iterator[str]:
+    for number, (operation, operand) in enumerate(scaling, 1):
+        name = f"{prefix}_{side}{number}_{operation}"
+        step = _STEPS[operation].format(value, name + "[k]" * operand.ndim)
+        yield from ("", f"/* {side.capitalize()} scaling, step {number}: {value} = {step} */")
+        if operation in ("min", "max"):  # a bound past float32's range clips nothing
+            operand = np.clip(operand, np.finfo(np.float32).min, np.finfo(np.float32).max)
+        if operation == "divide" and (np.abs(operand) < np.finfo(np.float32).tiny).any():
+            raise _out_of_range(name)
+        if operand.ndim:
+            yield from _vector(name, f"{prefix}_{side}s".upper(), operand)
+        else:
+            yield f"static const float {name} = {_literals(operand, name)};"
+
+
+def _vector(name: str, size: str, values: Array) -> list[str]:
+    return [f"static const float {name}[{size}] = {{", _wrapped(_literals(values, name)), "};"]
+
+
+def _literals(values: Array, name: str) -> str:
+    """The fewest digits that give the same float32 back."""
+    with np.errstate(over="ignore"):
+        singles = np.ravel(values).astype(np.float32)
+    if not np.isfinite(singles).all():
+        raise _out_of_range(name)
+    return ", ".join(f"{single!s}f" for single in singles)
+
+
+def _out_of_range(name: str) -> InputError:
+    return InputError(f"{name} has a number outside float32's range", "Write it as YAML.")
+
+
+def _wrapped(text: str, hanging: str = "") -> str:
+    indent = " " * 4
+    return textwrap.fill(
+        text, 100, initial_indent=indent, subsequent_indent=indent + hanging, break_on_hyphens=False
+    )

@@ -1,0 +1,23 @@
+"""An untrained network from its sizes alone, as in `4-8-3`."""
+
+from itertools import pairwise
+
+from nncli.engine.activations import UNKNOWN
+from nncli.engine.network import Layer, Network
+from nncli.errors import InputError, at
+from nncli.files import limits
+from nncli.files.spelling import parse_activations
+
+
+def read(text: str, activation: str | None) -> Network:
+    shapes = list(pairwise(map(int, text.split("-"))))
+    if not all(map(all, shapes)):
+        raise InputError("a size is 0", "Give the number of inputs, then of each layer's neurons.")
+    limits.LAYERS.check(len(shapes))
+    limits.PARAMETERS.check(sum((inputs + 1) * size for inputs, size in shapes))
+    activations = [UNKNOWN] * len(shapes)
+    if activation is not None:
+        with at("--activation"):
+            activations = parse_activations(activation, len(shapes))
+    layers = zip(shapes, activations, strict=True)
+    return Network(tuple(Layer.untrained(size, inputs, f) for (inputs, size), f in layers))
