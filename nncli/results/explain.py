@@ -2,11 +2,14 @@
 
 from typing import Any
 
+import numpy as np
+
 from nncli.document.report import Report, remark
+from nncli.engine import Array
 from nncli.errors import InputError, at, unknown
 from nncli.files.classes import find_name
 from nncli.results.case import Case
-from nncli.results.forward import checked_trace
+from nncli.results.forward import checked_trace, label_line, label_values
 from nncli.results.result import Result
 from nncli.worked.explain import explain_report
 from nncli.worked.opening import opening
@@ -34,6 +37,21 @@ class Explain(Result):
         self.neuron, self.layers = neuron - 1, self.layers_with(neuron, layer)
         worked = case.inputs is not None and self.network.has_weights
         self.trace = checked_trace(self) if worked else None
+        # The output neuron to compare with: the label's, if that is another.
+        self.rival = None if self.network.outputs == 1 or case.label == self.neuron else case.label
+        self.slopes = self._input_slopes()
+
+    def _input_slopes(self) -> Array | None:
+        """For an output neuron, where hidden layers part it from inputs that have names."""
+        network, last = self.network, len(self.network.layers) - 1
+        if not (self.trace and last and last in self.layers and network.input_names):
+            return None
+        from nncli.engine.slopes import input_slopes
+
+        slopes = input_slopes(network, self.trace, self.neuron, self.rival)
+        with np.errstate(all="ignore"):
+            self.require_finite("slope × input", None, slopes * self.trace.a[0])
+        return slopes
 
     def _named(self, name: str, layer: int | None) -> tuple[int, int]:
         names, last = self.network.output_names, self.notation.label(len(self.network.layers) - 1)
@@ -48,7 +66,11 @@ class Explain(Result):
         return min(position + 1, self.network.outputs), last
 
     def values(self) -> dict[str, Any]:
-        return {"neurons": [self._neuron_values(layer) for layer in self.layers]}
+        values: dict[str, Any] = {"neurons": [self._neuron_values(layer) for layer in self.layers]}
+        if self.slopes is not None:
+            minus = None if self.rival is None else self.rival + 1
+            values["input_slopes"] = {"minus_neuron": minus, "slopes": self.slopes}
+        return values | label_values(self.case)
 
     def _neuron_values(self, layer: int) -> dict[str, Any]:
         dense, j = self.network.layers[layer], self.neuron
@@ -70,4 +92,9 @@ class Explain(Result):
             blocks.append(remark("The network lacks weights, so this is the formula alone."))
         elif not self.trace:
             blocks.append(remark("With --input this is worked out in numbers."))
-        return blocks + explain_report(page, self.neuron, self.layers)
+        blocks += explain_report(page, self.neuron, self.layers) + label_line(self.case)
+        if self.slopes is not None and isinstance(page, Sheet):
+            from nncli.worked.slopes import traced_back
+
+            blocks += traced_back(page, self.neuron, self.rival, self.slopes)
+        return blocks

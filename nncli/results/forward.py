@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from nncli.document.report import Report
+from nncli.document.report import Paragraph, Report, Toned
 from nncli.engine.forward import Trace, forward
+from nncli.files.classes import class_names
 from nncli.results.case import Case
 from nncli.results.result import Result, per_row
 from nncli.worked.forward import forward_report, neuron_table
@@ -39,6 +40,18 @@ def trace_values(result: Result, trace: Trace) -> dict[str, Any]:
     }
 
 
+def label_values(case: Case) -> dict[str, str]:
+    return {} if case.label is None else {"label": class_names(case.network)[case.label]}
+
+
+def label_line(case: Case) -> Report:
+    if case.label is None:
+        return []
+    neuron = f", which is output neuron {case.label + 1}" * (case.network.outputs > 1)
+    name = Toned(f"“{label_values(case)['label']}”", "strong")
+    return [Paragraph(["This row's label is ", name, f"{neuron}."])]
+
+
 class Forward(Result):
     def __init__(
         self, case: Case, view: View, vectorized: bool = False, layer: int | None = None
@@ -49,7 +62,7 @@ class Forward(Result):
         self.trace = checked_trace(self)
 
     def values(self) -> dict[str, Any]:
-        return trace_values(self, self.trace)
+        return trace_values(self, self.trace) | label_values(self.case)
 
     def report(self, view: View) -> Report:
         if view.blank:
@@ -63,5 +76,5 @@ class Forward(Result):
             from nncli.worked.vectorized import matrix_steps as layer_blocks
         else:
             layer_blocks = neuron_table
-        blocks = forward_report(sheet, layer_blocks, self.layer)
+        blocks = forward_report(sheet, layer_blocks, self.layer) + label_line(self.case)
         return opening(sheet, self.case.source, self.trace.input) + blocks
