@@ -36,13 +36,18 @@ _PREAMBLE = r"""\documentclass[fleqn]{article}
 \usepackage[a4paper, margin=2cm]{geometry}
 \usepackage{amsmath, amssymb, tikz}
 \setlength{\parindent}{0pt}
-\setlength{\parskip}{0.6em}
+\setlength{\parskip}{0.6em minus 0.4em}
 \setlength{\mathindent}{0pt}
 \raggedbottom
 \begin{document}
 """
 # A sum that does not fit wraps between its terms, and is not squeezed.
 _RAGGED = r"\raggedright \allowdisplaybreaks \medmuskip=4mu \relpenalty=9999"
+# Displays and headings bring their own leave to break the page.
+_NO_LATE_BREAK = (
+    r"\postdisplaypenalty=10000 \widowpenalty=10000 \csname @secpenalty\endcsname=10000"
+)
+_ENDING = 5  # blocks at most, that no page may end among
 _PAGE_WIDTH, _ARTICLE_WIDTH = 48, 34  # ems: of this preamble, and of a plain article
 _FONTS: dict[Tone, str] = {"strong": r"\bfseries", "good": r"\bfseries", "bad": r"\bfseries"}
 _BAR_WIDTH = 8  # ems
@@ -56,10 +61,34 @@ _Sizes = np.ndarray[Any, np.dtype[Any]]
 
 def latex(document: Document, standalone: bool) -> str:
     writer = _Writer(standalone)
-    body = "\n\n".join(filter(None, map(writer.block, document)))
+    written = [(block, text) for block in document if (text := writer.block(block))]
+    body = "\n\n".join(_held_together(written))
     if standalone:
         return f"{_PREAMBLE}{_RAGGED}\n\n{body}\n\n\\end{{document}}\n"
     return f"% Needs \\usepackage{{amsmath, amssymb}}\n{{{_RAGGED}\n\n{body}\n\n}}\n"
+
+
+def _held_together(written: list[tuple[Block | Diagram, str]]) -> Iterator[str]:
+    """Words stay on the page of what they introduce, and the last lines with what they follow."""
+    blocks = [block for block, _ in written]
+    ending = len(blocks) - 1
+    while ending > max(len(blocks) - _ENDING, 0) and _is_slight(*written[ending]):
+        ending -= 1
+    introduces, held = False, []
+    for block in reversed(blocks):
+        held.append(introduces and isinstance(block, Paragraph))
+        introduces = held[-1] or isinstance(block, Table | Working | SideBySide)
+    for position, (_, text) in enumerate(written):
+        if position == ending:
+            yield _NO_LATE_BREAK
+        yield text
+        if held.pop() or ending <= position < len(blocks) - 1:
+            yield r"\nopagebreak"
+
+
+def _is_slight(block: Block | Diagram, text: str) -> bool:
+    """Whether it is a line or two, so that holding on to it cannot overfill a page."""
+    return isinstance(block, Heading | Paragraph | Command | Working) and text.count(r"\\") < 2
 
 
 class _Writer:
@@ -213,7 +242,7 @@ def _runs(rows: Sequence[Sequence[Cell]], heights: _Sizes) -> Iterator[list[Sequ
     run: list[Sequence[Cell]] = []
     used = 0.0
     for row, height in zip(rows, heights, strict=True):
-        if used + height > _LINES_AT_ONCE:
+        if used + height > _LINES_AT_ONCE and row is not rows[-1]:  # never the last one alone
             yield run
             run, used = [], 0
         run.append(row)

@@ -29,6 +29,7 @@ def with_givens(result: Result, view: View) -> Report:
 
 
 def document(result: Result, view: View, illustrated: bool = False) -> Document:
+    view = view._replace(paged=True)
     report = _named(with_givens(result, view), result)
     if not illustrated or _ran_a_data_set(result):
         return report

@@ -45,10 +45,13 @@ def _tanh(z: Value) -> Expression:
     return Quotient(subtract(exp(z), exp(negated(z))), add(exp(z), exp(negated(z))))
 
 
-def _gelu_tanh(z: Value) -> Expression:
+def gelu_gate(z: Value) -> Expression:
     cubic = add(z, multiply(constant(str(GELU_CUBIC)), Power(z, constant(3))))
-    gate = add(ONE, call("tanh", multiply(call("√", Quotient(TWO, PI)), cubic)))
-    return multiply(HALF, z, gate)
+    return call("tanh", multiply(call("√", Quotient(TWO, PI)), cubic))
+
+
+def _gelu_tanh(z: Value) -> Expression:
+    return multiply(HALF, z, add(ONE, gelu_gate(z)))
 
 
 class Formula(NamedTuple):

@@ -1,10 +1,20 @@
 """The cost, each δ, each gradient and one update."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from nncli.document.expression import Partial, Symbol, call, formula, multiply, subtract
+from nncli.document.expression import (
+    Equation,
+    Expression,
+    Partial,
+    Symbol,
+    call,
+    formula,
+    multiply,
+    subtract,
+)
 from nncli.document.report import (
     GAP,
     Anchor,
@@ -14,6 +24,7 @@ from nncli.document.report import (
     Heading,
     Line,
     Paragraph,
+    Table,
     Toned,
     Working,
     remark,
@@ -23,18 +34,21 @@ from nncli.document.report import (
 from nncli.errors import counted
 from nncli.worked.chain_rule import PROBABILITIES
 from nncli.worked.costs import COST
-from nncli.worked.forward import skipped_layers
+from nncli.worked.forward import layer_heading, neuron_table, skipped_layers
 from nncli.worked.gradients import BIAS, Gradients
+from nncli.worked.scaling import input_scaling, output_scaling
 from nncli.worked.view import WHOLE_SUM, hidden
 
 _ROWS_PER_LAYER = 12
-_FEW_ROWS = 4  # of the input; of more than these, one stands for all
+FEW_ROWS = 4  # of the input; of more than these, one stands for all
+_FEW_LAYERS = 6  # of a network that anyone would work out by hand
+_ABREAST = 3  # neurons whose z and a fit on one line
 
 
 def backward_report(page: Gradients, layers: list[int], neuron: int | None) -> list[Block]:
     """`layers` and `neuron` narrow it."""
     shown = [layers[position] for position in page.view.ends(len(layers), _ROWS_PER_LAYER)]
-    rows = page.view.largest(page.row_costs, _FEW_ROWS if page.rows <= _FEW_ROWS else 1)
+    rows = page.view.largest(page.row_costs, FEW_ROWS if page.rows <= FEW_ROWS else 1)
     blocks = [*_forward_pass(page, shown, rows), *_cost(page)]
     shown.reverse()
     for position, layer in enumerate(shown):
@@ -44,42 +58,82 @@ def backward_report(page: Gradients, layers: list[int], neuron: int | None) -> l
     return blocks + _after_the_step(page)
 
 
-def _row_label(page: Gradients, row: int) -> Cell:
+def row_label(page: Gradients, row: int) -> Cell:
     return [str(row + 1) if page.rows > 1 else ""]
 
 
 def _forward_pass(page: Gradients, layers: list[int], rows: list[int]) -> list[Block]:
-    n = page.notation
-    cells: list[list[Cell]] = []
-    for row in rows:
-        sheet = page.row(row)
-        lines = []
-        if page.rows > 1 or page.network.input_scaling:
-            feed = page.vector(page.network.inputs, partial(sheet.feed, 0))
-            lines.append([page.equate(n.feed(0), feed)])
-        for layer in layers:
-            size = page.network.layers[layer].size
-            z = page.equate(n.z(layer), page.vector(size, partial(sheet.z, layer)))
-            lines.append([z, page.equate(n.a(layer), page.vector(size, partial(sheet.a, layer)))])
-        outputs = page.network.outputs
-        if page.network.output_scaling:
-            lines.append([page.equate(n.output(), page.vector(outputs, sheet.output))])
-        if sheet.on_logits:
-            logits = call("softmax", n.output())
-            lines.append([page.equate(PROBABILITIES, logits, page.vector(outputs, sheet.judged))])
-        lines.append(
-            [page.equate(n.target(), page.rounding.given(page.vector(outputs, sheet.target)))]
-        )
-        for number, equations in enumerate(lines):
-            both: list[Cell] = [[equation] for equation in equations]
-            cells.append([[] if number else _row_label(page, row), *[*both, []][:2]])
-    advice = Toned("nncli forward shows these sums", "quiet")
-    columns = [Column("row" if page.rows > 1 else "", "right"), Column(""), Column("")]
+    hand_sized = max(page.network.sizes) <= WHOLE_SUM and len(layers) <= _FEW_LAYERS
+    if page.view.paged and hand_sized:
+        blocks = [block for row in rows for block in _forward_sums(page, layers, row)]
+    else:
+        advice = Toned("nncli forward shows these sums", "quiet")
+        lines = {row: _forward_values(page, layers, row) for row in rows}
+        blocks = [Heading("Forward pass", [advice]), lines_by_row(page, lines)]
+    return blocks + hidden(page.rows, len(rows), "row", "highest cost")
+
+
+def _forward_sums(page: Gradients, layers: list[int], row: int) -> list[Block]:
+    sheet = page.row(row)
+    given = page.rounding.given(page.vector(page.network.inputs, sheet.x))
+    title = "Forward pass" + f", row {row + 1}" * (page.rows > 1)
+    blocks = input_scaling(sheet)
+    for layer in layers:
+        blocks += [*layer_heading(page, layer)[:1], *neuron_table(sheet, layer, len(layers))]
     return [
-        Heading("Forward pass", [advice]),
-        table(columns, cells),
-        *hidden(page.rows, len(rows), "row", "highest cost"),
+        Heading(title, [page.equate(page.notation.x(), given)]),
+        *map(subordinate, blocks + output_scaling(sheet)),
+        Paragraph(spaced(*_compared(page, row))),
     ]
+
+
+def subordinate(block: Block) -> Block:
+    """A block of the forward pass as a part of one section. Links lead to the δs, not to it."""
+    if isinstance(block, Heading):
+        return Paragraph([Toned(block.text, "strong"), GAP, *(block.detail or [])])
+    return block._replace(anchors=()) if isinstance(block, Table) else block
+
+
+def _forward_values(page: Gradients, layers: list[int], row: int) -> list[list[Equation]]:
+    n, sheet, lines = page.notation, page.row(row), []
+    if page.rows > 1 or page.network.input_scaling:
+        feed = page.vector(page.network.inputs, partial(sheet.feed, 0))
+        lines.append([page.equate(n.feed(0), feed)])
+    for layer in layers:
+        lines += z_and_a(page, layer, partial(sheet.z, layer), partial(sheet.a, layer))
+    if page.network.output_scaling:
+        lines.append([page.equate(n.output(), page.vector(page.network.outputs, sheet.output))])
+    return lines + [[equation] for equation in _compared(page, row)]
+
+
+def z_and_a(
+    page: Gradients, layer: int, z: Callable[[int], Expression], a: Callable[[int], Expression]
+) -> list[list[Equation]]:
+    """On one line, or on two where they would wrap into each other."""
+    n, size = page.notation, page.network.layers[layer].size
+    first = page.equate(n.z(layer), page.vector(size, z))
+    second = page.equate(n.a(layer), page.vector(size, a))
+    return [[first, second]] if size <= _ABREAST else [[first], [second]]
+
+
+def lines_by_row(page: Gradients, lines: dict[int, list[list[Equation]]]) -> Table:
+    """Each row's lines of equations, beside its number."""
+    cells: list[list[Cell]] = [
+        [[] if number else row_label(page, row), spaced(*equations)]
+        for row in lines
+        for number, equations in enumerate(lines[row])
+    ]
+    return table([Column("row", "right"), Column("")], cells)
+
+
+def _compared(page: Gradients, row: int) -> list[Equation]:
+    """The target, after the probabilities if the cost makes them of the outputs."""
+    n, sheet, outputs = page.notation, page.row(row), page.network.outputs
+    target = page.equate(n.target(), page.rounding.given(page.vector(outputs, sheet.target)))
+    if not sheet.on_logits:
+        return [target]
+    logits = call("softmax", n.output())
+    return [page.equate(PROBABILITIES, logits, page.vector(outputs, sheet.judged)), target]
 
 
 def _cost(page: Gradients) -> list[Block]:
@@ -98,7 +152,7 @@ def _cost(page: Gradients) -> list[Block]:
         live = np.flatnonzero((sheet.targets != 0) | (sheet.cost.name != "cross_entropy"))
         shown = live[page.view.neurons(np.abs(sheet.terms[live]), layers=4 * len(rows))]
         for j in shown:
-            label = _row_label(page, row) if j == shown[0] else []
+            label = row_label(page, row) if j == shown[0] else []
             name = page.neuron_name(page.last, j)
             cells.append([label, [str(j + 1)], [name], [page.equate(*sheet.cost_term(j))]])
         if page.rows == 1:
@@ -117,14 +171,19 @@ def _layer(
     rows_each = 3 * len(rows) + (dense.inputs if dense.inputs <= WHOLE_SUM else 3) + 1
     neurons = [neuron] if neuron is not None else []
     neurons = neurons or page.view.neurons(np.abs(gradient.delta).sum(0), layers_shown, rows_each)
-    delta = page.equate(page.notation.delta(layer), page.row(0).delta_formula(layer))
-    blocks: list[Block] = [Heading(page.layer_title(layer), [delta], Anchor(layer))]
-    if page.notation.is_theta and layer < page.last:
-        blocks.append(remark("The bias unit has no δ, so Θ's first column takes no part."))
+    blocks = delta_heading(page, layer)
     blocks.append(_deltas(page, layer, neurons, rows))
     if neuron is None:
         blocks += hidden(dense.size, len(neurons), "neuron", "largest δ")
     return blocks + _gradients(page, layer, neurons)
+
+
+def delta_heading(page: Gradients, layer: int) -> list[Block]:
+    delta = page.equate(page.notation.delta(layer), page.row(0).delta_formula(layer))
+    blocks: list[Block] = [Heading(page.layer_title(layer), [delta], Anchor(layer))]
+    if page.notation.is_theta and layer < page.last:
+        blocks.append(remark("The bias unit has no δ, so Θ's first column takes no part."))
+    return blocks
 
 
 def _deltas(page: Gradients, layer: int, neurons: list[int], rows: list[int]) -> Block:
@@ -133,7 +192,7 @@ def _deltas(page: Gradients, layer: int, neurons: list[int], rows: list[int]) ->
     for row in rows:
         for j in neurons:
             for number, (name, steps) in enumerate(page.row(row).delta_steps(layer, j)):
-                label = _row_label(page, row) if j == neurons[0] else []
+                label = row_label(page, row) if j == neurons[0] else []
                 labels: list[Cell] = [label, [str(j + 1)], [page.neuron_name(layer, j)]]
                 labels = [[], [], []] if number else labels
                 cells.append([*labels, [page.show(name)], [page.equate(*steps)]])

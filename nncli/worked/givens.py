@@ -19,6 +19,7 @@ from nncli.document.report import (
 from nncli.engine import Array
 from nncli.engine.lesson import Lesson
 from nncli.engine.scaling import Scaling
+from nncli.worked.definitions import definitions
 from nncli.worked.scaling import scaled
 from nncli.worked.sheet import Page
 from nncli.worked.vectorized import fits_as_matrix, layer_matrix
@@ -34,6 +35,7 @@ def givens(page: Page, inputs: Array | None, lesson: Lesson | None) -> list[Bloc
         *_scaling(page, "Input", network.input_scaling, network.inputs, n.x, feed),
         *_layers(page),
         *_scaling(page, "Output", network.output_scaling, network.outputs, last, n.output),
+        *(definitions(page, with_derivatives=lesson is not None) if page.view.blank else []),
         *(_learning(page, lesson) if lesson else []),
     ]
     return [Heading("Given"), *blocks] if blocks else []

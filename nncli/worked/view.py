@@ -21,6 +21,7 @@ class View(NamedTuple):
     room: int = 120  # rows of arithmetic in the whole report
     blank: bool = False  # a worksheet: the givens, and room for each result
     linked: bool = False  # a diagram's neurons lead to their rows, so more are worth showing
+    paged: bool = False  # a document, which has more room than a screen
 
     def terms(self, values: Array, few: int = 3) -> list[int]:
         """Which terms of a sum to write out."""

@@ -7,6 +7,7 @@ from nncli.document.expression import (
     Blank,
     Equation,
     Expression,
+    call,
     multiply,
 )
 from nncli.document.report import (
@@ -23,14 +24,22 @@ from nncli.document.report import (
     spaced,
     table,
 )
-from nncli.worked.backward import gradient_columns
+from nncli.worked.backward import (
+    FEW_ROWS,
+    delta_heading,
+    gradient_columns,
+    lines_by_row,
+    subordinate,
+    z_and_a,
+)
+from nncli.worked.chain_rule import PROBABILITIES
 from nncli.worked.costs import COST
 from nncli.worked.forward import layer_heading, skipped_layers
 from nncli.worked.gradients import BIAS, Gradients
 from nncli.worked.sheet import SOFTMAX_SUM, Page
 from nncli.worked.view import WHOLE_SUM, hidden
 
-_RESULT, _PRODUCT, _SUM = Blank(8), Blank(16), Blank(30)
+_RESULT, _SUM = Blank(8), Blank(30)
 
 
 def forward_worksheet(page: Page, vectorized: bool, only: int | None) -> list[Block]:
@@ -80,18 +89,8 @@ def _matrix_steps(page: Page, layer: int) -> list[Block]:
 
 
 def backward_worksheet(page: Gradients, layers: list[int], neuron: int | None) -> list[Block]:
-    n, first = page.notation, page.row(0)
     shown = [layers[position] for position in page.view.ends(len(layers), rows_each=12)]
-    blocks: list[Block] = [Heading("Forward pass"), *_each_row(page)]
-    for layer in shown:
-        size = page.network.layers[layer].size
-        both = (_blanks(page, name, size) for name in (n.z(layer), n.a(layer)))
-        blocks.append(Paragraph(spaced(*both)))
-    mean = "the mean over the rows" * (page.rows > 1)
-    blocks += [
-        Heading("Cost", spaced(page.equate(COST, first.cost_formula()), mean)),
-        Working(page.equate(COST, _SUM, _RESULT)),
-    ]
+    blocks = [*_forward_pass(page, shown), *_cost(page)]
     shown.reverse()
     for position, layer in enumerate(shown):
         if len(shown) < len(layers):
@@ -105,31 +104,63 @@ def backward_worksheet(page: Gradients, layers: list[int], neuron: int | None) -
     return blocks
 
 
-def _each_row(page: Gradients) -> list[Block]:
-    return [remark(f"Once for each of the {page.rows:,} rows.")] if page.rows > 1 else []
+def _rows(page: Gradients) -> list[int]:
+    """Those that get blanks of their own."""
+    return page.view.first(page.rows, FEW_ROWS, few=1)
+
+
+def _other_rows(page: Gradients) -> list[Block]:
+    if len(_rows(page)) == page.rows:
+        return []
+    return [remark(f"Likewise for each of the {page.rows:,} rows; --all gives them blanks.")]
+
+
+def _forward_pass(page: Gradients, layers: list[int]) -> list[Block]:
+    n, network = page.notation, page.network
+    blocks: list[Block] = [Heading("Forward pass"), *_other_rows(page)]
+    lines = [[_blanks(page, n.feed(0), network.inputs)]] * bool(network.input_scaling)
+    for layer in layers:
+        blocks += map(subordinate, layer_heading(page, layer))
+        lines += z_and_a(page, layer, lambda _: _RESULT, lambda _: _RESULT)
+    if network.output_scaling:
+        lines.append([_blanks(page, n.output(), network.outputs)])
+    if page.row(0).on_logits:
+        room = page.vector(network.outputs, lambda _: _RESULT)
+        lines.append([page.equate(PROBABILITIES, call("softmax", n.output()), room)])
+    return [*blocks, lines_by_row(page, dict.fromkeys(_rows(page), lines))]
+
+
+def _cost(page: Gradients) -> list[Block]:
+    mean = "the mean over the rows" * (page.rows > 1)
+    heading = Heading("Cost", spaced(page.equate(COST, page.row(0).cost_formula()), mean))
+    each = {
+        row: [[page.equate(COST._replace(indices=(row + 1,)), _SUM, _RESULT)]]
+        for row in _rows(page)
+    }
+    rows = [*_other_rows(page), lines_by_row(page, each)] if page.rows > 1 else []
+    return [heading, *rows, Working(page.equate(COST, _SUM, _RESULT))]
 
 
 def _deltas(page: Gradients, layer: int, neurons: list[int]) -> list[Block]:
-    n = page.notation
-    rule = page.equate(n.delta(layer), page.row(0).delta_formula(layer))
-    rows: list[list[Cell]] = [[[page.equate(n.delta(layer, j), _SUM, _RESULT)]] for j in neurons]
-    return [
-        Heading(page.layer_title(layer), [rule], Anchor(layer)),
-        *_each_row(page),
-        table([Column("")], rows, [Anchor(layer, j) for j in neurons]),
-    ]
+    lines = [[page.equate(page.notation.delta(layer, j), _SUM, _RESULT)] for j in neurons]
+    blanks = lines_by_row(page, dict.fromkeys(_rows(page), lines))
+    anchors: list[Anchor | None] = [Anchor(layer, j) for j in neurons]
+    anchors += [None] * (len(blanks.rows) - len(anchors))
+    return [*delta_heading(page, layer), *_other_rows(page), blanks._replace(anchors=anchors)]
 
 
 def _gradients(page: Gradients, layer: int, neurons: list[int]) -> list[Block]:
     dense, lesson = page.network.layers[layer], page.work.lesson
     inputs = page.view.first(dense.inputs, WHOLE_SUM, few=3)
     bias = [BIAS] * (dense.biases is not None)
+    # The working of a gradient and of its update share what a line has left.
+    working, step = (Blank(32), Blank(20)) if page.view.paged else (Blank(24), Blank(16))
+    room: Cell = [page.equate(Blank(46) if lesson.lr is None else working, _RESULT)]
     rows: list[list[Cell]] = []
     for j in neurons:
         for k in bias + inputs if page.notation.is_theta else inputs + bias:
-            room: Cell = [page.equate(_PRODUCT, _RESULT)]
             frozen: Cell = [Toned("frozen", "quiet")] if k == BIAS and lesson.freeze_biases else []
-            update = [] if lesson.lr is None else frozen or room
+            update = [] if lesson.lr is None else frozen or [page.equate(step, _RESULT)]
             rows.append([[page.show(page.parameter_name(layer, j, k))], room, update])
     return [
         table(gradient_columns(page), rows),

@@ -50,3 +50,36 @@ def test_json_cannot_be_blank(nncli):
     run = nncli("forward", "--blank", "--format", "json")
     assert (run.code, run.out) == (2, "")
     assert "--blank" in run.err
+
+
+def test_each_of_a_few_rows_has_its_blanks_and_the_formulas_are_given(nncli):
+    rows = ("--input", "[0,0;0,1;1,1]", "--target", "[1;0;1]")
+    screen = nncli("backward", "configs/xnor.yaml", *rows, "--blank").out
+    for blank in ("z⁽²⁾ = [_", "a⁽³⁾ = [_", "δ₁⁽³⁾ = _", "δ₂⁽²⁾ = _"):
+        assert screen.count(blank) == 3
+    for given in (
+        "z⁽²⁾ = Θ⁽¹⁾a⁽¹⁾",
+        "g(z) = 1 / (1 + e",
+        "g′(z) = g(z)·(1 − g(z))",
+        "first column",
+    ):
+        assert given in screen
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_document_has_the_forward_sums_and_the_screen_points_to_them(nncli, format):
+    key = nncli("backward", "configs/mazur.yaml", "--format", format).out
+    assert ("weighted sum" in key) == (format != "terminal")
+    assert ("nncli forward shows" in key) == (format == "terminal")
+
+
+def test_a_wide_layers_z_and_a_have_a_line_each(nncli):
+    Path("n.yaml").write_text("layers: [{activation: relu, weights: [[1], [-2], [3], [4]]}]")
+    lines = nncli("backward", "n.yaml", "-i", "1", "-t", "0,0,0,0").out.splitlines()
+    assert {"z⁽¹⁾ = [1, −2, 3, 4]", "a⁽¹⁾ = [1, 0, 3, 4]"} <= set(lines)
+
+
+def test_a_pdf_is_made_another_way(nncli):
+    run = nncli("backward", "configs/mazur.yaml", "-o", "key.pdf")
+    assert run.code == 2
+    assert "key.tex and run pdflatex" in run.err

@@ -82,3 +82,19 @@ def test_a_matrix_wider_than_the_page_loses_no_column(nncli, compiled):
 )
 def test_escapes(text, latex):
     assert escaped(text) == latex
+
+
+def test_no_page_ends_in_a_heading_or_holds_the_last_line_alone(nncli, compiled):
+    fragment = nncli("backward", "configs/xnor.yaml", "-t", "1", "-i", "0,0", "-f", "latex").out
+    # Each copy starts lower, so that a page's end falls on every part of it in turn.
+    copies = (rf"\clearpage START\par\vspace*{{{drop}pt}}{fragment}" for drop in range(0, 520, 13))
+    Path("out.tex").write_text(ARTICLE % "\n".join(copies))
+    compiled()
+    text = subprocess.check_output(["pdftotext", "-layout", "out.pdf", "-"]).decode()
+    pages = [page.strip().rpartition("\n")[0].strip() for page in text.split("\f")[:-1]]
+    assert len(pages) > 80
+    for page in pages:
+        assert not re.search(
+            r"^\s*(Layer \d|Cost  |Forward pass)|takes no part", page.splitlines()[-1]
+        )
+        assert not page.startswith("Add ")

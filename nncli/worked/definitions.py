@@ -1,0 +1,126 @@
+"""The activations and their derivatives, defined for the givens of a worksheet."""
+
+from collections.abc import Callable
+
+from nncli.document.expression import (
+    HALF,
+    ONE,
+    PI,
+    SIGMA,
+    TWO,
+    ZERO,
+    Call,
+    Expression,
+    Negative,
+    Partial,
+    Power,
+    Quotient,
+    Symbol,
+    Value,
+    add,
+    call,
+    constant,
+    exp,
+    formula,
+    multiply,
+    rebuild,
+    subtract,
+)
+from nncli.document.report import Block, Line, Paragraph, spaced
+from nncli.engine.activations import GELU_CUBIC, Activation
+from nncli.worked.activations import FORMULAS, function_symbol, gelu_gate, negated
+from nncli.worked.sheet import Page
+
+_Z = Symbol("z")
+
+
+def _gelu_slope(z: Value) -> Expression:
+    bell = Quotient(exp(Negative(multiply(HALF, Power(z, TWO)))), call("√", multiply(TWO, PI)))
+    return add(call("Φ", z), multiply(z, bell))
+
+
+def _gelu_tanh_slope(z: Value) -> Expression:
+    gate, gain = gelu_gate(z), call("√", Quotient(TWO, PI))
+    inner = add(ONE, multiply(constant(3), constant(str(GELU_CUBIC)), Power(z, TWO)))
+    through_gate = multiply(HALF, z, subtract(ONE, Power(gate, TWO)), gain, inner)
+    return add(multiply(HALF, add(ONE, gate)), through_gate)
+
+
+def _silu_slope(z: Value) -> Expression:
+    power = exp(negated(z))
+    return Quotient(add(ONE, power, multiply(z, power)), Power(add(ONE, power), TWO))
+
+
+# The derivatives that `FORMULAS` leaves out, since the chain rule shows only their values.
+_SLOPES: dict[str, Callable[[Value, Value, Value], Expression]] = {
+    "relu": lambda z, a, _: ONE if z.value > 0 else ZERO,
+    "linear": lambda z, a, _: ONE,
+    "leaky_relu": lambda z, a, slope: ONE if z.value > 0 else slope,
+    "gelu": lambda z, a, _: _gelu_slope(z),
+    "gelu_tanh": lambda z, a, _: _gelu_tanh_slope(z),
+    "silu": lambda z, a, _: _silu_slope(z),
+    "step": lambda z, a, _: ZERO,
+}
+
+
+def derivative(activation: Activation, z: Value, a: Value) -> Expression:
+    """Of an elementwise activation, on z's side of a kink."""
+    slope = FORMULAS[activation.name].slope or _SLOPES[activation.name]
+    return slope(z, a, Value(activation.parameter))
+
+
+def definitions(page: Page, with_derivatives: bool) -> list[Block]:
+    lines: list[Line] = []
+    for activation in dict.fromkeys(layer.activation for layer in page.network.layers):
+        if not activation.elementwise:
+            lines += _of_the_layer(page, activation.name)[: 1 + with_derivatives]
+        elif activation.name != "linear":
+            lines += _of_one_z(page, activation)[: 1 + with_derivatives]
+    return [Paragraph(line) for line in lines]
+
+
+def _of_one_z(page: Page, activation: Activation) -> list[Line]:
+    f, f_prime = (
+        Call(function_symbol(activation, page.notation.is_theta, prime), (_Z,))
+        for prime in (False, True)
+    )
+    sides = Value(1, _Z), Value(-1, _Z)
+    define, parameter = FORMULAS[activation.name].definition, Value(activation.parameter)
+    function = _cases(page, f, *(define(z, parameter) for z in sides))
+    if activation.name == "gelu":
+        function.append(", where Φ is the standard normal distribution function")
+    return [
+        function,
+        _cases(page, f_prime, *(derivative(activation, z, Value(0, f)) for z in sides)),
+    ]
+
+
+def _cases(page: Page, name: Expression, *sides: Expression) -> Line:
+    """One formula, or one for each side of 0."""
+    above, below = (page.rounding.given(formula(_constants_as_numbers(side))) for side in sides)
+    if above == below:
+        return [page.equate(name, above)]
+    return [page.equate(name, above), " for z above 0, and otherwise ", page.equate(name, below)]
+
+
+def _constants_as_numbers(node: Expression) -> Expression:
+    """SELU's λ and α would need defining in turn, and α is also a learning rate."""
+    if isinstance(node, Value) and node.symbol in (Symbol("λ"), Symbol("α")):
+        return Value(node.value)
+    return rebuild(node, _constants_as_numbers)
+
+
+def _of_the_layer(page: Page, name: str) -> list[Line]:
+    z_j, z_k, a_j, a_k = (Symbol(letter, (index,)) for letter in "za" for index in "jk")
+    total = multiply(SIGMA, exp(z_k))
+    function: Expression = Quotient(exp(z_j), total)
+    own: Expression = multiply(a_j, subtract(ONE, a_j))
+    other = Negative(multiply(a_j, a_k))
+    if name == "log_softmax":
+        function = subtract(z_j, call("ln", total))
+        own, other = subtract(ONE, exp(a_j)), Negative(exp(a_k))
+    slopes = page.equate(Partial(a_j, z_j), own), page.equate(Partial(a_j, z_k), other)
+    return [
+        spaced(f"{name}:", page.equate(a_j, function)),
+        [slopes[0], ", and for any other k, ", slopes[1]],
+    ]
