@@ -155,7 +155,7 @@ def shares(records, outcomes, by=None):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=3000, help="of each of the three kinds")
+    parser.add_argument("--cases", type=int, default=2000, help="of each of the three kinds")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     seeds = range(options.seed * options.cases, (options.seed + 1) * options.cases)

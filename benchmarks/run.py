@@ -5,7 +5,6 @@ python -m benchmarks.run MNIST_FOLDER [--peers PYTHON] [--only WORD] [--runs N]
 
 import argparse
 import gzip
-import json
 import os
 import shlex
 import subprocess
@@ -20,6 +19,7 @@ import numpy as np
 ROOT = Path(__file__).parent.parent
 NNCLI = Path(sys.executable).with_name("nncli")
 SGD = "--optimizer sgd --lr 0.1 --epochs 5 --input-scale 1/255 -o trained.yaml --force"
+SGD += " --activation relu,softmax"
 MNIST = "train-images-idx3-ubyte.gz", "train-labels-idx1-ubyte.gz"
 
 
@@ -35,7 +35,7 @@ def training(hidden: list[int], batch: int) -> Job:
     job = f"{' '.join(MNIST)} --batch-size {batch} --hidden {' '.join(map(str, hidden))}"
     return Job(
         f"`train` {name}, batch {batch}",
-        f"train {name}.yaml {MNIST[0]} --labels {MNIST[1]} --batch-size {batch} {SGD}",
+        f"train {name} {MNIST[0]} --labels {MNIST[1]} --batch-size {batch} {SGD}",
         {"scikit-learn": f"train_sklearn.py {job}", "PyTorch": f"train_torch.py {job}"},
     )
 
@@ -60,10 +60,13 @@ JOBS = [
         "forward mnist.onnx --input row.npy",
         {"polygraphy": "polygraphy run mnist.onnx --onnxrt --onnx-outputs mark all"},
     ),
-    Job(
-        "`predict`, 60,000 × 785 CSV",
-        "predict mnist.yaml mnist.csv --label-column label",
-        {"pandas and onnxruntime": "predict_pandas.py mnist.onnx mnist.csv label"},
+    *(
+        Job(
+            f"`predict` {sizes}, 60,000 × 785 CSV",
+            f"predict {name}.yaml mnist.csv --label-column label",
+            {"pandas and onnxruntime": f"predict_pandas.py {name}.onnx mnist.csv label"},
+        )
+        for sizes, name in (("784-16-16-10", "digits"), ("784-128-10", "mnist"))
     ),
     training([16, 16], 32),
     training([128], 128),
@@ -97,10 +100,6 @@ def prepare(folder: Path, mnist: Path) -> None:
         lines += [f"      - [{', '.join(f'{w:.6f}' for w in row)}]" for row in rows]
     (folder / "million.yaml").write_text("\n".join(lines))
 
-    for hidden in ([16, 16], [128]):
-        layers = [{"size": size, "activation": "relu"} for size in hidden]
-        network = {"inputs": 784, "layers": [*layers, {"size": 10, "activation": "softmax"}]}
-        (folder / f"784-{'-'.join(map(str, hidden))}-10.yaml").write_text(json.dumps(network))
     (folder / "working.yaml").write_text(
         "layers: [{a: [0.5933, 0.5969], delta: [0.0364, 0.0414]}, {delta: [0.1385, -0.0381]}]"
     )
@@ -108,7 +107,9 @@ def prepare(folder: Path, mnist: Path) -> None:
         "init",
         "init mazur -o mazur.yaml",
         training([128], 128).ours.replace("trained.yaml", "mnist.yaml"),
+        "init digits -o digits.yaml",
         "convert mnist.yaml mnist.onnx",
+        "convert digits.yaml digits.onnx",
     ):
         subprocess.run([NNCLI, *arguments.split()], cwd=folder, check=True, capture_output=True)
 

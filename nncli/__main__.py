@@ -12,9 +12,15 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
 
-    from nncli.cli import run
+    try:
+        from nncli.cli import run
 
-    code = run(sys.argv[1:])
+        code = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        code = 130
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        code = 70  # a fault in nncli itself; Python's usual 1 would pass for check's verdict
     gc.freeze()  # nor is there any need to collect on the way out
     sys.exit(code)
 
