@@ -93,7 +93,7 @@ class Rounding(NamedTuple):
                 if all(_within(answer, later.answer, units) for later in chain):
                     chain.insert(0, _Step(printed, answer))
                     break
-                if printed == self._round(step, TRUSTED_FIGURES):
+                if not _Step(printed, answer).rounded:
                     break  # it has no more digits to gain
         return chain
 

@@ -45,6 +45,8 @@ def from_printout(rows: list[list[str]]) -> Typed:
 
 def _unit(text: str) -> float:
     """One unit in the last place typed."""
+    if (fraction := text.partition(".")[2]).isdigit():  # the usual case, at a million rows
+        return 10.0 ** -len(fraction)
     digits, exponent, power = text.lower().removesuffix("f").replace("−", "-").partition("e")
     decimals = len(re.split("[.．]", digits + ".")[1])
     if "/" in text:

@@ -1,10 +1,9 @@
 """Arithmetic in a narrower format: float16, bfloat16, fixed point or 8-bit weights."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
-from typing import NamedTuple
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -94,7 +93,7 @@ def _in_format(name: str, rarity: float = _RARITY) -> Mistake:
 def _short_floats(judge: Judge) -> Iterator[Mistake]:
     for name, shorten, epsilon in (("float16", _float16, 2**-11), ("bfloat16", _bfloat16, 2**-8)):
         fits = _on_grid(judge, shorten)
-        yield from _variants(_in_format(name), _Storage.of(shorten), shorten, fits)
+        yield from _variants(_in_format(name), shorten, shorten, fits)
         # Each library rounds at other steps. Outputs that are the format's numbers stand for all.
         if fits and any((8 * u < epsilon * np.abs(v)).any() for v, u in _typed_outputs(judge)):
             yield _in_format(name)._replace(epsilon=epsilon)
@@ -115,31 +114,20 @@ def _fixed_points(judge: Judge, bits_off: int) -> Iterator[Mistake]:
         word = 16 if largest < 2.0 ** (15 - bits) else 32
         name = f"fixed point with {bits} fraction bits (such as Q{word - bits}.{bits})"
         modes = _FIXED_MODES if bits in gridded or not judge.by_hand else _FIXED_MODES[:2]
-        storage = {whole: _Storage.of(partial(_fixed, whole, bits)) for whole, _, _ in modes}
+        storage = {whole: partial(_fixed, whole, bits) for whole, _, _ in modes}
         for parameters, values, words in modes:
             mistake = _in_format(f"{name}, {words}", _RARITY + (bits % 4 > 0))
             shorten = partial(_fixed, values, bits)
             yield from _variants(mistake, storage[parameters], shorten, bits in gridded)
 
 
-class _Storage(NamedTuple):
-    """How inputs and parameters are put into a format. A large network is converted once."""
-
-    shorten: Shorten
-    convert: Callable[[Network], Network]
-
-    @classmethod
-    def of(cls, shorten: Shorten) -> "_Storage":
-        return cls(shorten, cache(partial(_with_parameters, shorten)))
-
-
 def _variants(
-    mistake: Mistake, storage: _Storage, values: Shorten, outputs_too: bool
+    mistake: Mistake, parameters: Shorten, values: Shorten, outputs_too: bool
 ) -> Iterator[Mistake]:
     for stored in _STORED:
         if outputs_too or "last" not in stored:
-            slip = partial(_store, storage.shorten, values, stored)
-            yield mistake._replace(misread=storage.convert, slip=slip)
+            slip = partial(_store, parameters, values, stored)
+            yield mistake._replace(misread=partial(_with_parameters, parameters), slip=slip)
     if outputs_too:  # and with the parameters left whole
         yield from (mistake._replace(slip=partial(_store, values, values, s)) for s in _STORED[:3])
 
@@ -170,6 +158,7 @@ def _last_activation_in_full(attempt: Attempt, name: str, layer: int, value: Arr
     return layers[-1].activation(attempt.seen["z", layer].astype(np.float64))
 
 
+@lru_cache(2)  # a format's variants come in a row, and a large network is slow to convert
 def _with_parameters(shorten: Shorten, network: Network) -> Network:
     layers = (
         replace(
