@@ -101,6 +101,9 @@ def _verdict(judge: Judge, factor: float, partly: bool) -> Diagnosis:
     possible, half = _possible_layers(sieve), MOST_LAYERS // 2
     scope = Scope(judge.lesson, frozenset(possible[:half] + possible[-half:]))
     mistakes = list(catalogue(sieve, scope))
+    if noise:  # some term or other is as small as any noise, and a forward mistake is far larger
+        small = (m for m in mistakes if m.backward or sieve.forward.evidence.given)
+        mistakes = [mistake for mistake in small if mistake.code != "term-slip"]
     suspects = _suspects(sieve, mistakes)
     ranked = _by_digits(judge, suspects, noise)
     # Formats are many and slow to try, and cannot fit where another mistake fits beyond doubt.
@@ -147,12 +150,8 @@ def _by_digits(
     judge: Judge, suspects: list[tuple[Mistake, Array]], noise: bool
 ) -> list[tuple[float, Mistake]]:
     """The suspects that give every typed digit, each with its rank."""
-    if noise:  # some term or other is as small as any noise
-        return [
-            (mistake.rarity, mistake)
-            for mistake, computed in suspects
-            if mistake.code != "term-slip" and judge.gives_digits(computed).all()
-        ]
+    if noise:
+        return [(m.rarity, m) for m, computed in suspects if judge.gives_digits(computed).all()]
     ranked = []
     closest = sorted(suspects, key=lambda suspect: judge.misfit(suspect[1]))
     for number, (mistake, computed) in enumerate(closest):

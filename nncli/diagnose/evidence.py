@@ -71,7 +71,7 @@ class Evidence:
     def rows_of(self, flags: Array) -> Array:
         """The rows in which a forward value is flagged."""
         rows = {key: np.indices(mask.shape)[0] for key, mask in self.given.items()}
-        return np.unique(self.gather(rows)[flags]).astype(int)
+        return np.flatnonzero(np.bincount(self.gather(rows)[flags].astype(int)))
 
     def keys_wholly(self, flags: Array) -> frozenset[Key]:
         """The keys of which every value is given and flagged."""

@@ -9,7 +9,7 @@ from nncli.diagnose.habits import FOLLOWING
 from nncli.diagnose.sieve import Sieve
 from nncli.engine import Array
 
-_MOST_CANDIDATES = 8  # whose own band is sampled
+_MOST_CANDIDATES = 12
 
 
 class Cause(NamedTuple):
@@ -36,15 +36,18 @@ def partial_causes(
 
     candidates = []
     for mistake in filter(sieve.may_help, sorted(mistakes, key=lambda mistake: mistake.rarity)):
-        near = judge.is_roughly(judge.attempt(mistake, habit).computed)
+        computed = judge.attempt(mistake, habit).computed
+        near = judge.is_roughly(computed)
         if worth(near & slips) > 1 and (near | ~fine).all():
-            candidates.append((worth(near & slips), mistake))
-    candidates.sort(key=lambda pair: -pair[0])
+            candidates.append((near, computed, mistake))
+    candidates.sort(key=lambda candidate: -worth(candidate[0] & slips))
 
-    explained = []
-    for _, mistake in candidates[:_MOST_CANDIDATES]:
-        fits = judge.in_band(mistake, habit.follows)
-        if (fits | wrong | ~fine).all():
+    explained: list[Cause] = []
+    for near, computed, mistake in candidates[:_MOST_CANDIDATES]:
+        fits = judge.gives_digits(computed, noise=judge.evidence.units + judge.noise)
+        if not explained and (near & ~fits).any():  # a band is slow, so only the best gets one
+            fits |= judge.in_band(mistake, habit.follows)
+        if (fits | wrong | ~fine).all() or (explained and (near | wrong).all()):
             explained.append(Cause(mistake, judge.attempt(mistake), fits & wrong & ~carried))
     causes: list[Cause] = []
     left = slips

@@ -18,7 +18,7 @@ class Sieve:
         off = np.flatnonzero(~judge.is_roughly(judge.exact.computed))
         self.first_off: Key | None = evidence.place(off[0])[:2] if len(off) else None
         right = np.abs(judge.followed - evidence.values) <= evidence.units.min() + judge.noise
-        self.cleared = evidence.keys_wholly(right)
+        self.cleared = evidence.keys_wholly(right) | _vouched_for(judge)
 
     def is_open(self, mistake: Mistake) -> bool:
         """Whether it shows in a value that is not given, or not right."""
@@ -56,6 +56,20 @@ class Sieve:
         habit = FOLLOWING if few.lists_working else EXACT
         mended = few.is_roughly(few.attempt(mistake, habit).computed)
         return bool((mended & ~few.is_roughly(few.followed)).any())
+
+
+def _vouched_for(judge: Judge) -> frozenset[Key]:
+    """The forward values that must be right, since later ones are right to several digits."""
+    evidence, layers = judge.evidence, len(judge.lesson.network.layers)
+    right = judge.gives_digits(judge.exact.computed) & (
+        evidence.units < 5e-3 * np.abs(evidence.values)
+    )
+    reach = [
+        layers if name == "delta" else layer + 1
+        for name, layer in evidence.keys_wholly(right)
+        if name in ("a", "output", "delta")
+    ]
+    return frozenset((name, i) for name in ("z", "a") for i in range(max(reach, default=0)))
 
 
 def _forward_judge(judge: Judge) -> Judge:
