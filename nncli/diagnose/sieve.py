@@ -18,7 +18,9 @@ class Sieve:
         off = np.flatnonzero(~judge.is_roughly(judge.exact.computed))
         self.first_off: Key | None = evidence.place(off[0])[:2] if len(off) else None
         right = np.abs(judge.followed - evidence.values) <= evidence.units.min() + judge.noise
-        self.cleared = evidence.keys_wholly(right) | _vouched_for(judge)
+        self.cleared = evidence.keys_wholly(right)
+        if self.forward.gives_digits(self.forward.exact.computed).all():
+            self.cleared |= _vouched_for(judge)
 
     def is_open(self, mistake: Mistake) -> bool:
         """Whether it shows in a value that is not given, or not right."""

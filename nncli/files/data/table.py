@@ -25,7 +25,7 @@ with needs("pyarrow", "data", "reading a table"):
     import pyarrow as pa
     from pyarrow import csv
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**21
 _MOST_THREADS = 4  # each holds a block's cells in memory
 # A quote opens a cell only at its start, so not in 5'11".
 _QUOTED = re.compile(rb'(?<![^,;\t|\r\n])"(?:[^"]++|"")*+(?P<close>"?)(?P<more>[^,;\s|]?)')
