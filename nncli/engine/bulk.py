@@ -39,12 +39,12 @@ def fast_product(network: Network, rows: int) -> Iterator[Product]:
         if left.size * right.shape[1] < _WORTH_SHARING:
             return np.matmul(left, right, out)
         cut = right.shape[1] * 9 // 16  # the other thread has to wake first, so it gets less
-        rest = helper.submit(_quiet_product, left, right[:, cut:], out[:, cut:])
+        rest = pool.submit(_quiet_product, left, right[:, cut:], out[:, cut:])
         np.matmul(left, right[:, :cut], out[:, :cut])
         rest.result()
         return out
 
-    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(1) as helper:
+    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(1) as pool:
         yield shared if largest >= _WORTH_SHARING else np.dot  # which is quicker to call
 
 

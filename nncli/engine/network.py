@@ -82,7 +82,7 @@ class Network:
     input_scaling: Scaling = ()
     output_scaling: Scaling = ()
 
-    # The engine ignores the rest.
+    # The forward and backward passes ignore the rest.
     name: str = ""
     input_names: tuple[str, ...] = ()
     output_names: tuple[str, ...] = ()  # for one sigmoid output, its name or its two classes

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from nncli.engine.network import Layer, Network
+from nncli.files.networks.yaml_layers import LAYOUTS
 
 _MOST_BLANKS = 400  # in one array; a larger one is a single null
 _ABOUT = {
-    "weights": "one row per neuron",
-    "kernel": "one row per input",
-    "theta": "one row per neuron, bias first",
+    **LAYOUTS,
     "delta": "dC/dz; the opposite sign is fine if you use it throughout",
     "new_cost": "after the update",
 }

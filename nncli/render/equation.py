@@ -139,6 +139,11 @@ class Spelling(ABC):
         return text
 
 
+def subscript(symbol: Symbol) -> str:
+    parts = [str(index) for index in symbol.indices]
+    return ("," if any(len(part) > 1 for part in parts) else "").join(parts)
+
+
 def _is_signed(node: Expression) -> bool:
     """Whether it is written with a leading minus."""
     match node:

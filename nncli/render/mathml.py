@@ -4,8 +4,7 @@ import re
 from html import escape
 
 from nncli.document.expression import Symbol
-from nncli.render.equation import BREAK, Spelling
-from nncli.render.tex import subscript
+from nncli.render.equation import BREAK, Spelling, subscript
 
 _LONG_NUMERATOR = 36  # characters; above a fraction's bar it could not wrap
 

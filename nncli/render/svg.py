@@ -8,8 +8,8 @@ from html import escape
 
 from nncli.document.expression import Symbol
 from nncli.document.report import Anchor, HeatMap
+from nncli.render.equation import subscript
 from nncli.render.scene import Disc, Edge, Label, Pixels, Scene, Shape, rgb, text_width
-from nncli.render.tex import subscript
 
 Links = Callable[[Anchor], str]  # the id that an anchor leads to, if any
 _ALIGNED = {"left": "start", "center": "middle", "right": "end"}

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from nncli.document.expression import Equation, Symbol
-from nncli.render.equation import BREAK, Spelling
+from nncli.render.equation import BREAK, Spelling, subscript
 
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
@@ -143,11 +143,6 @@ def abreast(tex: TeX, equations: Sequence[Equation]) -> Iterator[list[str]]:
 
 def is_aligned(lines: list[str]) -> bool:
     return "&" in lines[0].partition(r"\begin")[0]
-
-
-def subscript(symbol: Symbol) -> str:
-    parts = [str(index) for index in symbol.indices]
-    return ("," if any(len(part) > 1 for part in parts) else "").join(parts)
 
 
 def ems(tex: str) -> float:

@@ -3,7 +3,7 @@
 import re
 
 from nncli.document.expression import Equation, Symbol
-from nncli.render.equation import BREAK, Spelling
+from nncli.render.equation import BREAK, Spelling, subscript
 
 _SUBSCRIPTS = str.maketrans("0123456789ijk", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖ")
 _SUPERSCRIPTS = str.maketrans("0123456789()T", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾ᵀ")
@@ -42,8 +42,7 @@ class Unicode(Spelling):
         return digits if power is None else f"{digits}e{power}"
 
     def symbol(self, symbol: Symbol) -> str:
-        parts = [str(index) for index in symbol.indices]
-        below = ("," if any(len(part) > 1 for part in parts) else "").join(parts)
+        below = subscript(symbol)
         below = below.translate(_SUBSCRIPTS) if re.fullmatch("[0-9ijk,]*", below) else f"_{below}"
         above = "" if symbol.layer is None else f"({symbol.layer})".translate(_SUPERSCRIPTS)
         return symbol.name + below + above

@@ -109,7 +109,7 @@ class BoundaryPlot(Plot):
         step = -(-len(points) // _MOST_POINTS) or 1
         notes += [f"One in {step} of the {len(points):,} rows is drawn."] * (step > 1)
         targets, labels = case.targets, None
-        chooses = network.layers[-1].activation.name in ("softmax", "log_softmax")
+        chooses = not network.layers[-1].activation.elementwise
         if targets is not None and (case.classes or _are_classes(network, targets)):
             labels = winners(targets)[::step]
         classes = class_names(network) if chooses or labels is not None else ()

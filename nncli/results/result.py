@@ -75,9 +75,9 @@ class Result(ABC):
     def layer_keys(self, layer: int) -> dict[str, int]:
         return {"layer": layer + 1, "layer_label": self.notation.label(layer)}
 
-    def require_finite(self, name: str, layer: int | None, values: Array | None) -> None:
+    def require_finite(self, name: str, layer: int | None, values: Array) -> None:
         """Refuse to go on from an overflow. `values` has a column for each neuron."""
-        if values is None or np.isfinite(values).all():
+        if np.isfinite(values).all():
             return
         row, j = np.argwhere(~np.isfinite(values))[0]
         kind = "is undefined (NaN)" if np.isnan(values[row, j]) else "overflows float64"

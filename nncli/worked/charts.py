@@ -9,7 +9,7 @@ from nncli.document.rounding import Rounding
 from nncli.engine.survey import Survey
 from nncli.errors import counted
 from nncli.worked.data import percent, short
-from nncli.worked.train import Epoch
+from nncli.worked.train import RUNNING_MEANS, Epoch
 
 _MOST_CLASSES = 30
 
@@ -26,8 +26,7 @@ def learning_curve(title: str, cost: str, epochs: list[Epoch]) -> Chart:
         quality = Curves("accuracy", shares, percent=True)
     else:
         quality = Curves("RMSE", {name: [s.rmse for s in run] for name, run in runs.items()})
-    note = "Training figures are means over each epoch's batches, taken as the weights moved."
-    return Chart(title, History([costs, quality]), [note])
+    return Chart(title, History([costs, quality]), [RUNNING_MEANS])
 
 
 def confusion_matrix(title: str, survey: Survey, names: tuple[str, ...]) -> Chart:

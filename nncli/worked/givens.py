@@ -118,7 +118,6 @@ def _learning(page: Page, lesson: Lesson) -> list[Block]:
         return []
     parts: Line = [f"Cost: {lesson.cost.name}"]
     if lesson.lr is not None:
-        rate = Symbol("α" if page.notation.is_theta else "η")
-        parts.append(_given(page, rate, Value(lesson.lr)))
+        parts.append(_given(page, page.notation.rate, Value(lesson.lr)))
         parts.append("The biases are frozen." * lesson.freeze_biases)
     return [Paragraph(spaced(*parts))]

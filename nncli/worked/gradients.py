@@ -31,7 +31,7 @@ class Gradients(Page):
         self.work, self.rows = work, len(lesson.inputs)
         self.row_costs = lesson.cost.terms(work.trace, lesson.targets).sum(axis=1)
         self.row = cache(lambda row: ChainRule(work, view, row))
-        self.rate = Value(lesson.lr or 0, Symbol("α" if self.notation.is_theta else "η"))
+        self.rate = Value(lesson.lr or 0, self.notation.rate)
 
     def row_cost(self, row: int) -> Steps:
         """One row's terms, added up."""

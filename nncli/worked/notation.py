@@ -76,6 +76,10 @@ class Notation(NamedTuple):
         return Symbol("y", _from_one(j))
 
     @property
+    def rate(self) -> Symbol:
+        return Symbol("α" if self.is_theta else "η")
+
+    @property
     def hypothesis(self) -> Expression:
         return Call(Symbol("h", ("Θ",)), (Symbol("x"),))
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from nncli.diagnose.evidence import Place
+from nncli.diagnose.evidence import FORWARD, Place
 from nncli.document.expression import Equation, Expression, Partial, Symbol
 from nncli.engine.lesson import Work
 from nncli.worked.costs import COST
@@ -40,7 +40,7 @@ class Places(Page):
     def working(self, place: Place) -> list[Equation]:
         """The lines that lead to a value, the last of them giving it."""
         name, layer, at = place
-        if name in ("scaled", "z", "a", "output"):
+        if name in FORWARD:
             return self._forward(Sheet(self.network, self.view, self.work.trace, at[0]), place)
         page = self.gradients
         if name == "new_cost" and self.work.after:

@@ -13,6 +13,7 @@ from nncli.worked.data import measured, percent
 from nncli.worked.sheet import Page
 from nncli.worked.view import hidden
 
+RUNNING_MEANS = "Training figures are means over each epoch's batches, taken as the weights moved."
 _EPOCHS_SHOWN = 20
 
 
@@ -47,7 +48,7 @@ def train_report(
         Heading("Training", [Toned(settings, "quiet")]),
         Table([*(Column(head, "right") for head in heads), Column("cost")], rows),
         *hidden(len(epochs), len(shown), "epoch"),
-        remark("Training figures are means over each epoch's batches, taken as the weights moved."),
+        remark(RUNNING_MEANS),
         *_advice(epochs, schedule),
     ]
 

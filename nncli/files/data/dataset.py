@@ -67,7 +67,7 @@ class Dataset:
         count = len(self.source.label_names) if labels is None else labels[:1].size
         if count < 2:
             return count == 1 and takes_classes(self.network)
-        if self.network.layers[-1].activation.name in ("softmax", "log_softmax"):
+        if not self.network.layers[-1].activation.elementwise:
             return True
         return labels is not None and _is_one_hot(labels)
 

@@ -17,7 +17,7 @@ from nncli.files.yaml_values import Fields, as_count, as_list, as_text
 FORMS: tuple[Form, ...] = ("weights", "kernel", "theta")
 KEYS = ("size", "activation", *FORMS, "biases")
 
-_LAYOUTS = {
+LAYOUTS = {
     "weights": "one row per neuron",
     "kernel": "one row per input",
     "theta": "one row per neuron, bias first",
@@ -116,7 +116,7 @@ def _orient(
             size or len(rows),
             (inputs or max(rows.shape[1] - bias_columns, 1)) + bias_columns,
         ]
-        fix = f"`{form}` has {_LAYOUTS[form]}."
+        fix = f"`{form}` has {LAYOUTS[form]}."
         if fits(*rows.shape[::-1]):
             needed, fix = list(rows.shape[::-1]), _transpose_hint(form)
         elif form == "theta" and rows.shape[1] == inputs:
@@ -143,9 +143,9 @@ def _constraints(number: int, size: int | None, inputs: int | None) -> str:
 
 def _transpose_hint(form: Form) -> str:
     if form == "theta":
-        return f"Its transpose fits. `theta` has {_LAYOUTS[form]}, so swap rows and columns."
+        return f"Its transpose fits. `theta` has {LAYOUTS[form]}, so swap rows and columns."
     other = "kernel" if form == "weights" else "weights"
-    return f"Its transpose fits. If it has {_LAYOUTS[other]}, write `{other}:` for `{form}:`."
+    return f"Its transpose fits. If it has {LAYOUTS[other]}, write `{other}:` for `{form}:`."
 
 
 def _biases(values: Array, layer: Layer, number: int) -> Array:
