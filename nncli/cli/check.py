@@ -93,7 +93,7 @@ def _write_template(case: "Case", learning: Learning, display: Display, output: 
     if learning.freeze_biases is not None:
         words.append("--freeze-biases" if learning.freeze_biases else "--no-freeze-biases")
     command = inert(shlex.join(words))
-    if output.format == "json" or (file and file.suffix == ".json"):
+    if output.format == "json" or (file and file.suffix.lower() == ".json"):
         text = json.dumps(template(network, rows), indent=2) + "\n"
     else:
         text = template_yaml(network, rows, title, command)

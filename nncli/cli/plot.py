@@ -45,8 +45,11 @@ def plot(
     """
     from nncli.cli.last_run import resume
     from nncli.cli.output import emit, emit_picture, guard_picture
+    from nncli.errors import InputError
     from nncli.results.plot import open_plot
 
+    if data_file and given != Input():
+        raise InputError("--data takes the place of --input and --row", "Give one or the other.")
     request = resume(network, Input(data_file) if data_file else given, loading, data)
     result = open_plot(request, display.view(blank), weights, boundary, layer, bool(data_file))
     guard_picture(file, result.case.files, force)

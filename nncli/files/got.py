@@ -161,7 +161,7 @@ class _Reader:
             step, form = key.split("_")
             with on_line(fields.line_of(key)):
                 if form in ("biases", "theta") and dense.biases is None:
-                    raise InputError(f"layer {layer + 1} has no biases", f"Remove `{key}`.")
+                    raise InputError("this layer has no biases", f"Remove `{key}`.")
                 shape = {
                     "weights": (dense.size, dense.inputs),
                     "kernel": (dense.inputs, dense.size),
@@ -199,7 +199,7 @@ class _Reader:
 
     def keep(self, name: str, layer: int, typed: Typed) -> None:
         if (name, layer) in self.values:
-            raise InputError(f"layer {layer + 1}'s {name} is given twice", "Keep one of them.")
+            raise InputError(f"this layer's {name} is given twice", "Keep one of them.")
         self.values[name, layer] = typed
 
 

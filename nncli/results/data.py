@@ -28,6 +28,8 @@ def open_dataset(request: Request) -> Job:
     case.require_activations()
     if request.input is None:
         raise InputError("there is no data", "Name a data file.")
+    if request.row is not None:
+        raise InputError("this takes all the rows of the data", "Leave out `row`.", "row")
     labels = None if isinstance(request.target, str) else request.target
     data = Dataset(request.input, case.network, request.data_options, labels)
     data.require_width()

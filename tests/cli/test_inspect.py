@@ -69,6 +69,7 @@ def test_shapes_counts_a_network_without_weights(nncli, folder):
         ("backward configs/xor.yaml --cost binary_cross_entropy -i 1,1 -t 1", "logarithm"),
         ("backward --save new.yaml", "--lr"),
         ("backward --lr 1 --save config.yaml", "--force"),
+        ("plot --weights --data x.csv --row 2 -o w.png", "one or the other"),
         ("init", "--force"),
         ("init mazr -o m.yaml", "Did you mean `mazur`"),
     ],

@@ -9,6 +9,7 @@ from nncli.errors import InputError
 from nncli.files.arrays import split_reference
 from nncli.files.data.idx import is_idx
 from nncli.files.data.streams import opened
+from nncli.files.tensors import CONTAINERS
 
 
 class Chunk(NamedTuple):
@@ -37,7 +38,7 @@ class Source(NamedTuple):
 def kind_of(reference: str) -> Literal["array", "picture", "idx", "table"]:
     """By content where a format has a signature: MNIST's files have no suffix."""
     path, name = split_reference(reference)
-    if name is not None or path.suffix.lower() in (".npy", ".npz", ".mat", ".h5", ".safetensors"):
+    if name is not None or path.suffix.lower() in (".npy", *CONTAINERS):
         return "array"
     with opened(path) as stream:
         start = stream.read(8)
