@@ -47,15 +47,31 @@ _ABREAST = 3  # neurons whose z and a fit on one line
 
 def backward_report(page: Gradients, layers: list[int], neuron: int | None) -> list[Block]:
     """`layers` and `neuron` narrow it."""
-    shown = [layers[position] for position in page.view.ends(len(layers), _ROWS_PER_LAYER)]
+    shown = layers_shown(page, layers)
     rows = page.view.largest(page.row_costs, FEW_ROWS if page.rows <= FEW_ROWS else 1)
-    blocks = [*_forward_pass(page, shown, rows), *_cost(page)]
-    shown.reverse()
+    return [
+        *_forward_pass(page, shown, rows),
+        *_cost(page),
+        *last_to_first(page, layers, lambda layer: _layer(page, layer, neuron, rows, len(shown))),
+        *_after_the_step(page),
+    ]
+
+
+def layers_shown(page: Gradients, layers: list[int]) -> list[int]:
+    return [layers[position] for position in page.view.ends(len(layers), _ROWS_PER_LAYER)]
+
+
+def last_to_first(
+    page: Gradients, layers: list[int], layer_blocks: Callable[[int], list[Block]]
+) -> list[Block]:
+    """The blocks of each layer that is shown, with a heading for those left out."""
+    shown = layers_shown(page, layers)[::-1]
+    blocks: list[Block] = []
     for position, layer in enumerate(shown):
         if len(shown) < len(layers):
             blocks += skipped_layers(page, shown, position)
-        blocks += _layer(page, layer, neuron, rows, len(shown))
-    return blocks + _after_the_step(page)
+        blocks += layer_blocks(layer)
+    return blocks
 
 
 def row_label(page: Gradients, row: int) -> Cell:
@@ -165,12 +181,12 @@ def _cost(page: Gradients) -> list[Block]:
 
 
 def _layer(
-    page: Gradients, layer: int, neuron: int | None, rows: list[int], layers_shown: int
+    page: Gradients, layer: int, neuron: int | None, rows: list[int], layers: int
 ) -> list[Block]:
     dense, gradient = page.network.layers[layer], page.work.gradients[layer]
     rows_each = 3 * len(rows) + (dense.inputs if dense.inputs <= WHOLE_SUM else 3) + 1
     neurons = [neuron] if neuron is not None else []
-    neurons = neurons or page.view.neurons(np.abs(gradient.delta).sum(0), layers_shown, rows_each)
+    neurons = neurons or page.view.neurons(np.abs(gradient.delta).sum(0), layers, rows_each)
     blocks = delta_heading(page, layer)
     blocks.append(_deltas(page, layer, neurons, rows))
     if neuron is None:
@@ -206,8 +222,7 @@ def _gradients(page: Gradients, layer: int, neurons: list[int]) -> list[Block]:
     cells: list[list[Cell]] = []
     for j in neurons:
         inputs = page.view.terms(page.work.gradients[layer].d_weights[j])
-        bias = [BIAS] * (dense.biases is not None)
-        for k in bias + inputs if page.notation.is_theta else inputs + bias:
+        for k in page.with_bias_position(layer, inputs):
             update: Cell = []
             if page.work.after:
                 frozen = k == BIAS and lesson.freeze_biases

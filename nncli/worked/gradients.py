@@ -46,6 +46,11 @@ class Gradients(Page):
         terms = self.long_sum(self.row_costs, lambda row: Value(self.row_costs[row]))
         return [self._mean(terms), Value(self.work.cost)]
 
+    def with_bias_position(self, layer: int, inputs: list[int]) -> list[int]:
+        """`inputs` and, if the layer has biases, BIAS: first in Θ notation and else last."""
+        bias = [BIAS] * (self.network.layers[layer].biases is not None)
+        return bias + inputs if self.notation.is_theta else inputs + bias
+
     def parameter(self, layer: int, j: int, k: int) -> Value:
         bias = self.bias(layer, j)
         return bias if bias and k == BIAS else self.weight(layer, j, k)

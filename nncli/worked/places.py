@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from nncli.diagnose.evidence import FORWARD, Place
-from nncli.document.expression import Equation, Expression, Partial, Symbol
+from nncli.document.expression import Equation, Expression
 from nncli.engine.lesson import Work
 from nncli.worked.costs import COST
 from nncli.worked.gradients import BIAS, Gradients
@@ -29,10 +29,10 @@ class Places(Page):
         n, (name, layer, at) = self.notation, place
         if name.endswith("cost"):
             return COST
-        if name.endswith(("weights", "biases")):
-            _, j, k = _parameter(place)
-            symbol: Symbol = n.bias(layer, j) if k == BIAS else n.weight(layer, j, k)
-            return Partial(COST, symbol) if name.startswith("d_") else symbol
+        if name.startswith("d_"):
+            return self.gradients.gradient_name(*_parameter(place))
+        if name.startswith("new_"):
+            return self.gradients.parameter_name(*_parameter(place))
         if name == "output":
             return n.output(at[1])
         return {"scaled": n.feed, "z": n.z, "a": n.a, "delta": n.delta}[name](layer, at[1])

@@ -28,6 +28,8 @@ from nncli.worked.backward import (
     FEW_ROWS,
     delta_heading,
     gradient_columns,
+    last_to_first,
+    layers_shown,
     lines_by_row,
     subordinate,
     z_and_a,
@@ -89,16 +91,14 @@ def _matrix_steps(page: Page, layer: int) -> list[Block]:
 
 
 def backward_worksheet(page: Gradients, layers: list[int], neuron: int | None) -> list[Block]:
-    shown = [layers[position] for position in page.view.ends(len(layers), rows_each=12)]
-    blocks = [*_forward_pass(page, shown), *_cost(page)]
-    shown.reverse()
-    for position, layer in enumerate(shown):
-        if len(shown) < len(layers):
-            blocks += skipped_layers(page, shown, position)
+    def layer_blocks(layer: int) -> list[Block]:
         size = page.network.layers[layer].size
         neurons = page.view.first(size) if neuron is None else [neuron]
-        blocks += [*_deltas(page, layer, neurons), *_gradients(page, layer, neurons)]
-        blocks += hidden(size, len(neurons), "neuron") if neuron is None else []
+        more = hidden(size, len(neurons), "neuron") if neuron is None else []
+        return [*_deltas(page, layer, neurons), *_gradients(page, layer, neurons), *more]
+
+    blocks = [*_forward_pass(page, layers_shown(page, layers)), *_cost(page)]
+    blocks += last_to_first(page, layers, layer_blocks)
     if page.work.after:
         blocks += [Heading("After the step"), Working(page.equate(COST, _SUM, _RESULT))]
     return blocks
@@ -152,13 +152,12 @@ def _deltas(page: Gradients, layer: int, neurons: list[int]) -> list[Block]:
 def _gradients(page: Gradients, layer: int, neurons: list[int]) -> list[Block]:
     dense, lesson = page.network.layers[layer], page.work.lesson
     inputs = page.view.first(dense.inputs, WHOLE_SUM, few=3)
-    bias = [BIAS] * (dense.biases is not None)
     # The working of a gradient and of its update share what a line has left.
     working, step = (Blank(32), Blank(20)) if page.view.paged else (Blank(24), Blank(16))
     room: Cell = [page.equate(Blank(46) if lesson.lr is None else working, _RESULT)]
     rows: list[list[Cell]] = []
     for j in neurons:
-        for k in bias + inputs if page.notation.is_theta else inputs + bias:
+        for k in page.with_bias_position(layer, inputs):
             frozen: Cell = [Toned("frozen", "quiet")] if k == BIAS and lesson.freeze_biases else []
             update = [] if lesson.lr is None else frozen or [page.equate(step, _RESULT)]
             rows.append([[page.show(page.parameter_name(layer, j, k))], room, update])

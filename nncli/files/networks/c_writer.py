@@ -11,9 +11,10 @@ import numpy as np
 from nncli.engine import Array
 from nncli.engine.activations import GELU_CUBIC, GELU_GAIN, SELU_ALPHA, SELU_SCALE
 from nncli.engine.network import Layer, Network
-from nncli.engine.scaling import Scaling
+from nncli.engine.scaling import Scaling, Step
 from nncli.errors import InputError
 from nncli.files.disk import writing
+from nncli.files.networks.float32 import as_float32, operand_for_float32
 
 # a[j] in C, where `{}` is the activation's parameter.
 ACTIVATIONS = {
@@ -118,14 +119,12 @@ def _scaling(scaling: Scaling, prefix: str, side: str, value: str) -> Iterator[s
         name = f"{prefix}_{side}{number}_{operation}"
         step = _STEPS[operation].format(value, name + "[k]" * operand.ndim)
         yield from ("", f"/* {side.capitalize()} scaling, step {number}: {value} = {step} */")
-        if operation in ("min", "max"):  # a bound past float32's range clips nothing
-            operand = np.clip(operand, np.finfo(np.float32).min, np.finfo(np.float32).max)
-        if operation == "divide" and (np.abs(operand) < np.finfo(np.float32).tiny).any():
+        if (stored := operand_for_float32(Step(operation, operand))) is None:
             raise _out_of_range(name)
         if operand.ndim:
-            yield from _vector(name, f"{prefix}_{side}s".upper(), operand)
+            yield from _vector(name, f"{prefix}_{side}s".upper(), stored)
         else:
-            yield f"static const float {name} = {_literals(operand, name)};"
+            yield f"static const float {name} = {_literals(stored, name)};"
 
 
 def _vector(name: str, size: str, values: Array) -> list[str]:
@@ -134,9 +133,7 @@ def _vector(name: str, size: str, values: Array) -> list[str]:
 
 def _literals(values: Array, name: str) -> str:
     """The fewest digits that give the same float32 back."""
-    with np.errstate(over="ignore"):
-        singles = np.ravel(values).astype(np.float32)
-    if not np.isfinite(singles).all():
+    if (singles := as_float32(np.ravel(values))) is None:
         raise _out_of_range(name)
     return ", ".join(f"{single!s}f" for single in singles)
 

@@ -14,6 +14,7 @@ from nncli.errors import InputError, needs
 from nncli.files import limits
 from nncli.files.disk import writing
 from nncli.files.networks import onnx_metadata
+from nncli.files.networks.float32 import as_float32, operand_for_float32
 
 with needs("onnx", "models", "writing an ONNX file"):
     from onnx import TensorProto, helper, numpy_helper
@@ -71,20 +72,15 @@ class _Graph:
         self.last = result
 
     def constant(self, name: str, array: Array) -> str:
-        with np.errstate(over="ignore"):
-            single = array.astype(np.float32)
-        if not np.isfinite(single).all():
+        if (single := as_float32(array)) is None:
             raise InputError(f"{name} is too large for ONNX's float32", "Save it as YAML.")
         self.constants.append(numpy_helper.from_array(single, name))
         return name
 
     def scale(self, scaling: Scaling, prefix: str) -> None:
-        largest = float(np.finfo(np.float32).max)
-        for number, (operation, operand) in enumerate(scaling, 1):
-            name = f"{prefix}{number}"
-            if operation in ("min", "max"):
-                operand = np.asarray(np.clip(operand, -largest, largest))
-            if operation == "divide" and np.abs(operand).min() < np.finfo(np.float32).tiny:
+        for number, step in enumerate(scaling, 1):
+            name, operation = f"{prefix}{number}", step.operation
+            if (operand := operand_for_float32(step)) is None:
                 raise InputError(f"{prefix} is too small for ONNX's float32", "Save it as YAML.")
             self.add(_STEPS[operation], name, self.constant(f"{name}.{operation}", operand))
 
