@@ -41,6 +41,11 @@ def log_softmax(z: Array) -> Array:
     return result
 
 
+def _relu(z: Array) -> Array:
+    result: Array = np.maximum(z, np.zeros(z.shape, z.dtype))  # with a lone 0, numpy has no SIMD
+    return result
+
+
 def _tanh_slope(z: Array) -> Array:
     """1 − tanh²z, without the cancellation at saturation."""
     small = np.exp(-2 * np.abs(z))
@@ -90,7 +95,7 @@ class Rule(NamedTuple):
 RULES: dict[str, Rule] = {
     # a·σ(−z) is a(1 − a) without the cancellation at saturation.
     "sigmoid": Rule(lambda z, _: sigmoid(z), lambda z, a, _: a * sigmoid(-z)),
-    "relu": Rule(lambda z, _: np.maximum(z, 0), lambda z, a, _: (z > 0).astype(z.dtype)),
+    "relu": Rule(lambda z, _: _relu(z), lambda z, a, _: (z > 0).astype(z.dtype)),
     "tanh": Rule(lambda z, _: np.tanh(z), lambda z, a, _: _tanh_slope(z)),
     "linear": Rule(lambda z, _: z, lambda z, a, _: np.ones_like(z)),
     "softmax": Rule(lambda z, _: softmax(z), None),

@@ -36,7 +36,8 @@ def backward(
 ) -> list[LayerGradient]:
     """The gradients of each layer, first to last. `careful` and `matmul` are as for `forward`."""
     product = settle_product if careful and network.parameters <= _MOST_SETTLED else matmul
-    share = np.full((1, len(targets)), 1 / len(targets), targets.dtype)  # of each row in a mean
+    share = 1 / len(targets)  # of each row in a mean
+    shares = np.full((1, len(targets)), share, targets.dtype)
     slope = cost.slope(cost.values(trace), targets)
     if network.output_scaling:
         slope = slope * scaling_slope(network.output_scaling, trace.a[-1])
@@ -54,7 +55,7 @@ def backward(
         d_weights = tap("d_weights", index, product(delta.T * share, trace.a[index]))
         d_biases = None
         if layer.biases is not None:
-            d_biases = tap("d_biases", index, product(share, delta)[0])
+            d_biases = tap("d_biases", index, product(shares, delta)[0])
         gradients.append(LayerGradient(d_a, delta, d_weights, d_biases))
         if index:
             d_a = product(delta, layer.weights)

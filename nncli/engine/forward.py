@@ -15,6 +15,8 @@ from nncli.engine.scaling import scale
 Tap = Callable[[str, int, Array], Array]
 Product = Callable[[Array, Array], Array]
 
+_CACHED_VALUES = 2**19
+
 
 def untouched(name: str, layer: int, value: Array) -> Array:
     return value
@@ -27,6 +29,11 @@ class Trace(NamedTuple):
     z: list[Array]  # z[i] belongs to layers[i]
     a: list[Array]  # a[i] feeds layers[i], so a[0] is the scaled input
     output: Array  # a[-1] after the output scaling
+
+
+def rows_at_once(network: Network) -> int:
+    """Few enough for a trace to stay in the cache, and enough for products to run at speed."""
+    return max(128, _CACHED_VALUES // sum(network.sizes))
 
 
 @np.errstate(all="ignore")  # callers look for overflow where they can name its place

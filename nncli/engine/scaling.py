@@ -24,8 +24,9 @@ class Step(NamedTuple):
     operation: str
     operand: Array
 
-    def __call__(self, x: Array) -> Array:
-        result: Array = OPERATIONS[self.operation](x, self.operand.astype(x.dtype, copy=False))
+    def __call__(self, x: Array, out: Array | None = None) -> Array:
+        operand = self.operand.astype(x.dtype, copy=False)
+        result: Array = OPERATIONS[self.operation](x, operand, out=out)
         return result
 
 

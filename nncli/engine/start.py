@@ -7,9 +7,11 @@ import numpy as np
 
 from nncli.engine import Array
 from nncli.engine.costs import Cost
+from nncli.engine.examples import Examples
 from nncli.engine.network import Layer, Network
 from nncli.engine.scaling import Scaling, Step, scaling_slope
-from nncli.engine.train import Examples, Schedule, train
+from nncli.engine.schedule import Schedule
+from nncli.engine.train import train
 
 _STEPS = 3000  # that a small data set gets
 _MOST_STEPS = 25_000  # after which a large one needs no more epochs

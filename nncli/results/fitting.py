@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nncli.engine import Array
+from nncli.engine.examples import Examples
 from nncli.engine.network import Image, Network
 from nncli.engine.start import restoring, standardizing
-from nncli.engine.train import Examples
 from nncli.errors import InputError, at, counted, listed
 from nncli.files import limits
 from nncli.files.classes import name_classes

@@ -10,10 +10,10 @@ import numpy as np
 
 from nncli.document.report import Report
 from nncli.engine import Array
-from nncli.engine.bulk import fast_product, rows_at_once
-from nncli.engine.forward import Trace, forward
+from nncli.engine.forward import Trace, forward, rows_at_once
 from nncli.engine.score import Score, winners
 from nncli.engine.survey import Outcome, Survey
+from nncli.engine.threads import threads_for
 from nncli.errors import InputError
 from nncli.files.classes import class_names, takes_classes
 from nncli.files.data.dataset import Batch, Dataset
@@ -56,12 +56,15 @@ class Predict(Result):
         size = rows_at_once(network)
         with (
             output_writer(file, network) if file else nullcontext() as write,
-            fast_product(network, size) as matmul,
+            threads_for(network, size) as threads,
         ):
             for batch in data.batches(size):
                 inputs = batch.inputs.astype(np.float64, copy=False)
                 self._record(
-                    forward(network, inputs, careful=False, matmul=matmul), batch, data, write
+                    forward(network, inputs, careful=False, matmul=threads.matmul),
+                    batch,
+                    data,
+                    write,
                 )
                 progress(batch.done)
         self.row_numbers, self.outputs = map(np.concatenate, zip(*self._kept, strict=True))

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nncli.document.report import Report
-from nncli.engine.bulk import fast_product
+from nncli.engine.examples import Examples
 from nncli.engine.network import Network
 from nncli.engine.optimizers import OPTIMIZERS
 from nncli.engine.score import Score
 from nncli.engine.start import initialise, usual_schedule
-from nncli.engine.train import Examples, evaluate, train
+from nncli.engine.threads import threads_for
+from nncli.engine.train import evaluate, train
 from nncli.errors import InputError, at
 from nncli.files.spelling import parse_choice
 from nncli.results.case import cost_named
@@ -81,9 +82,9 @@ class Train(Result):
         self.epochs: list[Epoch] = []
         self.interrupted = False
 
-        with fast_product(network, self.schedule.batch_size) as matmul:
+        with threads_for(network, self.schedule.batch_size) as threads:
             start, tries = initialise(network, training, self.cost, rng)
-            run = train(start, training, self.cost, self.schedule, rng, matmul, progress)
+            run = train(start, training, self.cost, self.schedule, rng, threads, progress)
             probe = training._replace(rows=rng.permutation(training.rows)[:_PROBE_ROWS])
             self._follow(run, start, probe, held_out)
         notes = (*data.notes, *notes, _origin_of_weights(network, tries))

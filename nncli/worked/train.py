@@ -6,8 +6,8 @@ import numpy as np
 
 from nncli.document.report import Bar, Block, Cell, Column, Heading, Paragraph, Table, Toned, remark
 from nncli.engine.costs import Cost
+from nncli.engine.schedule import Schedule
 from nncli.engine.score import Score
-from nncli.engine.train import Schedule
 from nncli.errors import counted
 from nncli.worked.data import measured, percent
 from nncli.worked.sheet import Page

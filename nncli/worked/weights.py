@@ -5,8 +5,7 @@ import numpy as np
 from nncli.document.charts import Axis, Gallery, Grid, Maps
 from nncli.engine import Array
 from nncli.engine.activations import log_softmax
-from nncli.engine.bulk import rows_at_once
-from nncli.engine.forward import forward
+from nncli.engine.forward import forward, rows_at_once
 from nncli.worked.data import short
 from nncli.worked.sheet import Page
 

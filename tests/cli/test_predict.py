@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nncli.engine import bulk
+from nncli.engine import forward
 from nncli.files.data import read_typed
 from nncli.files.networks import load_network
 
@@ -22,7 +22,7 @@ LABELLED = ("predict", "net.yaml", "my data.csv", "--label-column", "the kind")
 
 @pytest.fixture(autouse=True)
 def files(folder, monkeypatch):
-    monkeypatch.setattr(bulk, "_CACHED_VALUES", 0)  # several batches
+    monkeypatch.setattr(forward, "_CACHED_VALUES", 0)  # several batches
     Path("net.yaml").write_text(
         f"outputs: {NAMES}\nlayers:\n"
         f"  - {{activation: relu, weights: {W1.tolist()}, biases: {B1}}}\n"

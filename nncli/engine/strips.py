@@ -1,0 +1,136 @@
+"""A wide first layer, learning on two threads.
+
+Nearly all the work is in two products with the inputs: x·Wᵀ and δᵀ·x. Each thread keeps a strip of
+the inputs, with their weights and an optimizer, so only z and δ pass between the cores' caches.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from nncli.engine import Array
+from nncli.engine.costs import Cost
+from nncli.engine.examples import Examples, in_parts, scaled
+from nncli.engine.learner import Learner
+from nncli.engine.network import Layer, Network
+from nncli.engine.optimizers import OPTIMIZERS
+from nncli.engine.scaling import Scaling, Step, scale
+from nncli.engine.schedule import Schedule
+from nncli.engine.threads import WORTH_SHARING, Helper, our_share
+
+_WIDE = 64  # inputs
+_WORTH_SELECTING = 0.85  # the share of the inputs that are used
+
+
+class Batch(NamedTuple):
+    x: Array
+    used: Array | None  # which of a strip's inputs the columns of x are, unless they are all
+
+
+class Strip:
+    """Neighbouring inputs, and their weights."""
+
+    def __init__(self, network: Network, inputs: slice, schedule: Schedule) -> None:
+        self.kernel = np.array(network.layers[0].weights.T[inputs], schedule.dtype, order="C")
+        self._optimizer = OPTIMIZERS[schedule.optimizer](self.kernel, schedule.unit)
+        self._inputs = inputs
+        self._scaling = tuple(
+            Step(operation, operand[inputs] if operand.size > 1 else operand)
+            for operation, operand in network.input_scaling
+        )
+        # Adam moves a weight even while its input is 0.
+        self._skips_zeros = schedule.optimizer == "sgd" and _keeps_zeros(self._scaling)
+
+    def batch(self, examples: Examples, rows: Array) -> Batch:
+        """An input that is 0 in every row, as a third of MNIST's pixels are, can be left out."""
+        x, used = examples.inputs[rows, self._inputs], None
+        if self._skips_zeros:
+            nonzero = np.logical_or.reduce(x).nonzero()[0]
+            if len(nonzero) < _WORTH_SELECTING * x.shape[1]:
+                x, used = x[:, nonzero], nonzero
+        return Batch(scaled(x, self._scaling, self.kernel.dtype), used)
+
+    def sums(self, batch: Batch) -> Array:
+        """These inputs' part of z."""
+        self._batch = batch
+        self._weights = self.kernel if batch.used is None else self.kernel.take(batch.used, 0)
+        sums: Array = batch.x @ self._weights
+        return sums
+
+    def descend(self, deltas: Array, rate: float) -> Array:
+        """The kernel after a step. `deltas` is δᵀ ÷ rows, for the batch that was last summed."""
+        x, used = self._batch
+        if used is None:
+            self._optimizer.step(x.T @ deltas.T, rate)
+        else:
+            self._weights -= x.T @ (deltas.T * rate)
+            self.kernel[used] = self._weights
+        return self.kernel
+
+
+@np.errstate(all="ignore")
+def _keeps_zeros(scaling: Scaling) -> bool:
+    """Whether it treats all inputs alike, and leaves a 0 as it is."""
+    return all(step.operand.size == 1 for step in scaling) and not scale(scaling, np.zeros(1)).any()
+
+
+class StripLearner(Learner):
+    """The engine runs the network without its inputs, and strips supply the products with them."""
+
+    def __init__(self, network: Network, cost: Cost, schedule: Schedule, helper: Helper) -> None:
+        first, *rest = network.layers
+        without_inputs = replace(first, weights=first.weights[:, :0]), *rest
+        super().__init__(replace(network, layers=without_inputs), cost, schedule, helper.matmul)
+        cut = our_share(network.inputs)
+        self._ours = Strip(network, slice(cut), schedule)
+        self._theirs = Strip(network, slice(cut, None), schedule)
+        self._helper = helper
+
+    @staticmethod
+    def suits(network: Network, rows: int) -> bool:
+        first = network.layers[0]
+        return first.inputs >= _WIDE and rows * first.weights.size >= WORTH_SHARING
+
+    def learn(self, examples: Examples, rates: Iterator[float]) -> list[Array]:
+        """Strips take a step just before they sum for the next, so the threads meet only once."""
+        ours, theirs = self._ours, self._theirs
+        owed: tuple[Array, float] | None = None
+
+        def our_turn() -> Array:
+            if owed:
+                ours.descend(*owed)
+            return ours.sums(ours.batch(examples, rows))
+
+        def their_turn() -> Array:
+            batch = theirs.batch(examples, rows)  # first, while our product leaves the GIL free
+            if owed:
+                theirs.descend(*owed)
+            return theirs.sums(batch)
+
+        def matmul(left: Array, right: Array) -> Array:
+            nonlocal owed
+            if left is no_inputs:  # x·Wᵀ
+                z, rest = self._helper.together(our_turn, their_turn)
+                z += rest
+                return z
+            if right is no_inputs:  # δᵀ·x
+                owed = left, rate
+                return left[:, :0]
+            return self.matmul(left, right)
+
+        outputs = []
+        for rows in in_parts(examples.rows, self.schedule.batch_size):
+            y = np.asarray(examples.targets.take(rows, 0), self.schedule.dtype)
+            no_inputs, rate = y[:, :0], next(rates)
+            outputs.append(self.step(no_inputs, y, rate, matmul))
+        assert owed
+        self._helper.together(partial(ours.descend, *owed), partial(theirs.descend, *owed))
+        return outputs
+
+    def layers(self) -> tuple[Layer, ...]:
+        first, *rest = super().layers()
+        kernel = np.concatenate([self._ours.kernel, self._theirs.kernel])
+        return replace(first, weights=np.array(kernel.T, np.float64, order="C")), *rest

@@ -1,0 +1,110 @@
+"""Training on one thread and on two, against a textbook loop that shares no code with nncli."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from nncli.engine import strips, threads
+from nncli.engine.activations import Activation
+from nncli.engine.costs import SOFTMAX_CROSS_ENTROPY
+from nncli.engine.examples import Examples
+from nncli.engine.network import Layer, Network
+from nncli.engine.scaling import Step
+from nncli.engine.schedule import Schedule
+from nncli.engine.train import train
+
+INPUTS, ROWS, BATCH, EPOCHS, LR = 70, 45, 8, 3, 0.05
+EACH = np.linspace(100, 300, INPUTS)
+SCALINGS = {
+    "none": ([], lambda x: x),
+    "alike": ([("divide", 255)], lambda x: x / 255),
+    "moves zeros": ([("subtract", 33), ("divide", 78)], lambda x: (x - 33) / 78),
+    "lifts zeros": ([("min", 9), ("divide", 255)], lambda x: np.maximum(x, 9) / 255),
+    "per input": ([("divide", EACH)], lambda x: x / EACH),
+}
+
+
+def textbook(parameters, inputs, targets, optimizer):
+    """Each epoch's mean cost. `parameters`, a [W, b] for each layer, change in place."""
+    rng, moments, t, costs = np.random.default_rng(1), {}, 0, np.zeros(EPOCHS)
+    for epoch in range(EPOCHS):
+        for rows in np.split(rng.permutation(ROWS), range(BATCH, ROWS, BATCH)):
+            t, a = t + 1, [inputs[rows]]
+            for w, b in parameters:
+                z = a[-1] @ w.T + b
+                a.append(np.tanh(z))
+            p = np.exp(z) / np.exp(z).sum(axis=1, keepdims=True)
+            costs[epoch] -= (targets[rows] * np.log(p)).sum() / ROWS
+            delta = (p - targets[rows]) / len(rows)
+            for (w, b), before in zip(parameters[::-1], a[-2::-1], strict=True):
+                gradients = delta.T @ before, delta.sum(axis=0)
+                delta = delta @ w * (1 - before**2)
+                for array, g in zip((w, b), gradients, strict=True):
+                    m, v = moments.get(id(array), (0, 0))
+                    m, v = moments[id(array)] = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g**2
+                    adam = m / (1 - 0.9**t) / (np.sqrt(v / (1 - 0.999**t)) + 1e-8)
+                    array -= LR * (adam if optimizer == "adam" else g)
+    return costs
+
+
+@pytest.fixture(params=["one thread", "two threads"])
+def helped(request, monkeypatch):
+    if request.param == "two threads":
+        monkeypatch.setattr(threads, "WORTH_SHARING", 1)
+        monkeypatch.setattr(strips, "WORTH_SHARING", 1)
+    return request.param == "two threads"
+
+
+def compare(helped, inputs, scaling="alike", optimizer="sgd", hidden=(6,), dtype=np.float64):
+    rng = np.random.default_rng(0)
+    targets, given = np.eye(3)[rng.integers(3, size=ROWS)], inputs.copy()
+    shapes = list(pairwise([INPUTS, *hidden, 3]))
+    parameters = [[rng.normal(0, 0.1, (n, k)), rng.normal(0, 0.1, n)] for k, n in shapes]
+    names = ["tanh"] * len(hidden) + ["softmax"]
+    steps, scale = SCALINGS[scaling]
+    network = Network(
+        tuple(Layer(w, b, Activation(n)) for (w, b), n in zip(parameters, names, strict=True)),
+        tuple(Step(operation, np.array(operand, float)) for operation, operand in steps),
+    )
+    examples = Examples(given, targets, True, np.arange(ROWS))
+    schedule = Schedule(optimizer, LR, BATCH, EPOCHS, dtype=dtype)
+    with threads.threads_for(network, BATCH) as chosen:
+        assert bool(chosen.helper) == strips.StripLearner.suits(network, BATCH) == helped
+        order = np.random.default_rng(1)
+        epochs = list(train(network, examples, SOFTMAX_CROSS_ENTROPY, schedule, order, chosen))
+
+    costs = textbook(parameters, scale(inputs.astype(float)), targets, optimizer)
+    close = 1e-9 if dtype == np.float64 else 1e-5
+    assert [score.cost for _, score in epochs] == pytest.approx(costs, abs=close)
+    trained = epochs[-1][0]
+    assert [layer.activation.name for layer in trained.layers] == names
+    for layer, (weights, biases) in zip(trained.layers, parameters, strict=True):
+        assert layer.weights == pytest.approx(weights, abs=close)
+        assert layer.biases == pytest.approx(biases, abs=close)
+    assert (given == inputs).all()
+
+
+def pixels(lit):
+    rng = np.random.default_rng(2)
+    return rng.integers(256, size=(ROWS, INPUTS), dtype="u1") * (rng.random((ROWS, INPUTS)) < lit)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+@pytest.mark.parametrize("scaling", list(SCALINGS)[1:])
+@pytest.mark.parametrize("lit", [0.1, 0.2, 1])  # inputs are left out always, at times, and never
+def test_every_scaling_and_optimizer(helped, lit, scaling, optimizer):
+    compare(helped, pixels(lit), scaling, optimizer)
+
+
+@pytest.mark.parametrize("hidden", [(), (5, 4)])
+def test_other_depths_in_float32(helped, hidden):
+    compare(helped, pixels(0.1), hidden=hidden, dtype=np.float32)
+
+
+def test_negative_inputs_are_not_taken_for_zeros(helped):
+    compare(helped, pixels(0.1) / -255, "none")
+
+
+def test_a_strip_of_nothing_but_zeros(helped):
+    compare(helped, pixels(0.3) * (np.arange(INPUTS) < 20) / 1.0)
