@@ -2,12 +2,15 @@
 
 import gc
 import io
+import os
 import sys
 
 
 def main() -> None:
     # Imports make many objects and no garbage; collecting among them is a tenth of a short run.
     gc.set_threshold(200_000)
+    # Or OpenBLAS's threads spin on every other core for a tenth of a second after numpy loads.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "22")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -35,6 +35,8 @@ class Strip:
 
     def __init__(self, network: Network, inputs: slice, schedule: Schedule) -> None:
         self.kernel = np.array(network.layers[0].weights.T[inputs], schedule.dtype, order="C")
+        # δ ÷ rows, and the rate. A step waits for the next sums, so the threads meet once a batch.
+        self.owed: tuple[Array, float] | None = None
         self._optimizer = OPTIMIZERS[schedule.optimizer](self.kernel, schedule.unit)
         self._inputs = inputs
         self._scaling = tuple(
@@ -44,9 +46,9 @@ class Strip:
         # Adam moves a weight even while its input is 0.
         self._skips_zeros = schedule.optimizer == "sgd" and _keeps_zeros(self._scaling)
 
-    def batch(self, examples: Examples, rows: Array) -> Batch:
+    def batch(self, inputs: Array, rows: Array) -> Batch:
         """An input that is 0 in every row, as a third of MNIST's pixels are, can be left out."""
-        x, used = examples.inputs[rows, self._inputs], None
+        x, used = inputs[rows, self._inputs], None
         if self._skips_zeros:
             nonzero = np.logical_or.reduce(x).nonzero()[0]
             if len(nonzero) < _WORTH_SELECTING * x.shape[1]:
@@ -55,20 +57,22 @@ class Strip:
 
     def sums(self, batch: Batch) -> Array:
         """These inputs' part of z."""
+        self.catch_up()
         self._batch = batch
         self._weights = self.kernel if batch.used is None else self.kernel.take(batch.used, 0)
         sums: Array = batch.x @ self._weights
         return sums
 
-    def descend(self, deltas: Array, rate: float) -> Array:
-        """The kernel after a step. `deltas` is δᵀ ÷ rows, for the batch that was last summed."""
-        x, used = self._batch
+    def catch_up(self) -> None:
+        """Take the step that is owed for the batch that was last summed."""
+        if not self.owed:
+            return
+        (deltas, rate), (x, used), self.owed = self.owed, self._batch, None
         if used is None:
-            self._optimizer.step(x.T @ deltas.T, rate)
+            self._optimizer.step(x.T @ deltas, rate)
         else:
-            self._weights -= x.T @ (deltas.T * rate)
+            self._weights -= x.T @ (deltas * rate)
             self.kernel[used] = self._weights
-        return self.kernel
 
 
 @np.errstate(all="ignore")
@@ -95,42 +99,39 @@ class StripLearner(Learner):
         return first.inputs >= _WIDE and rows * first.weights.size >= WORTH_SHARING
 
     def learn(self, examples: Examples, rates: Iterator[float]) -> list[Array]:
-        """Strips take a step just before they sum for the next, so the threads meet only once."""
-        ours, theirs = self._ours, self._theirs
-        owed: tuple[Array, float] | None = None
-
-        def our_turn() -> Array:
-            if owed:
-                ours.descend(*owed)
-            return ours.sums(ours.batch(examples, rows))
-
-        def their_turn() -> Array:
-            batch = theirs.batch(examples, rows)  # first, while our product leaves the GIL free
-            if owed:
-                theirs.descend(*owed)
-            return theirs.sums(batch)
-
-        def matmul(left: Array, right: Array) -> Array:
-            nonlocal owed
-            if left is no_inputs:  # x·Wᵀ
-                z, rest = self._helper.together(our_turn, their_turn)
-                z += rest
-                return z
-            if right is no_inputs:  # δᵀ·x
-                owed = left, rate
-                return left[:, :0]
-            return self.matmul(left, right)
-
-        outputs = []
-        for rows in in_parts(examples.rows, self.schedule.batch_size):
-            y = np.asarray(examples.targets.take(rows, 0), self.schedule.dtype)
+        outputs, size = [], self.schedule.batch_size
+        targets = np.asarray(examples.targets.take(examples.rows, 0), self.schedule.dtype)
+        for rows, y in zip(in_parts(examples.rows, size), in_parts(targets, size), strict=True):
             no_inputs, rate = y[:, :0], next(rates)
+            matmul = partial(self._product, examples.inputs, rows, rate)
             outputs.append(self.step(no_inputs, y, rate, matmul))
-        assert owed
-        self._helper.together(partial(ours.descend, *owed), partial(theirs.descend, *owed))
         return outputs
 
+    @np.errstate(all="ignore")
     def layers(self) -> tuple[Layer, ...]:
+        self._ours.catch_up()
+        self._theirs.catch_up()
         first, *rest = super().layers()
         kernel = np.concatenate([self._ours.kernel, self._theirs.kernel])
         return replace(first, weights=np.array(kernel.T, np.float64, order="C")), *rest
+
+    def _product(self, inputs: Array, rows: Array, rate: float, left: Array, right: Array) -> Array:
+        """An empty operand stands for these rows of the inputs."""
+        if not left.size:  # x·Wᵀ
+            return self._sums(inputs, rows)
+        if not right.size:  # δᵀ·x
+            self._ours.owed = self._theirs.owed = left.T, rate
+            return left[:, :0]
+        return self.matmul(left, right)
+
+    def _sums(self, inputs: Array, rows: Array) -> Array:
+        def ours() -> Array:
+            self._ours.catch_up()  # early, so that one thread multiplies while the other copies
+            return self._ours.sums(self._ours.batch(inputs, rows))
+
+        def theirs() -> Array:
+            return self._theirs.sums(self._theirs.batch(inputs, rows))
+
+        z, rest = self._helper.together(ours, theirs)
+        z += rest
+        return z

@@ -13,8 +13,10 @@ from nncli.engine import Array
 from nncli.engine.forward import Product
 from nncli.engine.network import Network
 
-# Multiply-adds in one product, from which it is worth a second thread, and BLAS's own threads.
-WORTH_SHARING, _WORTH_BLAS_THREADS = 6 * 10**6, 2 * 10**8
+# Multiply-adds in one product.
+_WORTH_WARMING = 2 * 10**6
+WORTH_SHARING = 6 * 10**6
+_WORTH_BLAS_THREADS = 2 * 10**8
 
 Job = Callable[[], Array]
 _dot: Product = np.ndarray.dot  # the quickest product to call
@@ -89,6 +91,8 @@ def threads_for(network: Network, rows: int) -> Iterator[Threads]:
 
     with threadpool_limits(1, user_api="blas"):
         if largest < WORTH_SHARING:
+            if largest >= _WORTH_WARMING:
+                _warm_up()
             yield Threads(_dot)
             return
         with closing(Helper()) as helper:
