@@ -36,7 +36,7 @@ def log_softmax(z: Array) -> Array:
     shifted = z - z.max(axis=-1, keepdims=True)
     # The winner's 1 stays out of the sum, so that ln(1 + tiny) keeps its digits.
     ties = (shifted == 0).sum(axis=-1, keepdims=True, dtype=z.dtype) - 1
-    rest = np.where(shifted < 0, np.exp(shifted), 0).sum(axis=-1, keepdims=True)
+    rest = (np.exp(shifted) * (shifted < 0)).sum(axis=-1, keepdims=True)
     result: Array = shifted - np.log1p(rest + ties)
     return result
 

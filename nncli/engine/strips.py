@@ -39,10 +39,7 @@ class Strip:
         self.owed: tuple[Array, float] | None = None
         self._optimizer = OPTIMIZERS[schedule.optimizer](self.kernel, schedule.unit)
         self._inputs = inputs
-        self._scaling = tuple(
-            Step(operation, operand[inputs] if operand.size > 1 else operand)
-            for operation, operand in network.input_scaling
-        )
+        self._scaling = tuple(_narrowed(step, inputs) for step in network.input_scaling)
         # Adam moves a weight even while its input is 0.
         self._skips_zeros = schedule.optimizer == "sgd" and _keeps_zeros(self._scaling)
 
@@ -52,7 +49,7 @@ class Strip:
         if self._skips_zeros:
             nonzero = np.logical_or.reduce(x).nonzero()[0]
             if len(nonzero) < _WORTH_SELECTING * x.shape[1]:
-                x, used = x[:, nonzero], nonzero
+                x, used = x.take(nonzero, 1), nonzero
         return Batch(scaled(x, self._scaling, self.kernel.dtype), used)
 
     def sums(self, batch: Batch) -> Array:
@@ -73,6 +70,14 @@ class Strip:
         else:
             self._weights -= x.T @ (deltas * rate)
             self.kernel[used] = self._weights
+
+
+@np.errstate(all="ignore")
+def _narrowed(step: Step, inputs: slice) -> Step:
+    operand = step.operand[inputs] if step.operand.size > 1 else step.operand
+    if step.operation == "divide":  # which is three times slower
+        return Step("multiply", np.asarray(1 / operand))
+    return Step(step.operation, operand)
 
 
 @np.errstate(all="ignore")

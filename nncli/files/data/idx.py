@@ -33,10 +33,10 @@ def read_idx(path: Path, first: int | None = None) -> tuple[Array, int]:
         if count * row_bytes == 0:
             raise InputError("its IDX header says that it holds no values", _AGAIN)
         rows = min(count, first or count)
-        data = stream.read(rows * row_bytes)
-        if len(data) < rows * row_bytes:
-            cause = f"it ends after {len(data) // row_bytes:,} of the {count:,} rows it announces"
+        data = np.empty(rows * row_bytes, np.uint8)
+        if (filled := stream.fill(data.data)) < len(data):
+            cause = f"it ends after {filled // row_bytes:,} of the {count:,} rows it announces"
             raise InputError(cause, _AGAIN)
         if rows == count and stream.read(1):  # reaching the end also checks gzip's checksum
             raise InputError(f"it goes on after the {count:,} rows it announces", _AGAIN)
-    return np.frombuffer(data, dtype).reshape(rows, *shape), count
+    return data.view(dtype).reshape(rows, *shape), count

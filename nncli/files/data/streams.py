@@ -25,6 +25,14 @@ class Stream:
             limits.MODEL_BYTES.check(self._gzip.tell())
         return data
 
+    def fill(self, buffer: memoryview) -> int:
+        """How many bytes there were for it. They come in pieces that fit the cache."""
+        filled = 0
+        while piece := self.read(min(2**18, len(buffer) - filled)):
+            buffer[filled : filled + len(piece)] = piece
+            filled += len(piece)
+        return filled
+
     @property
     def done(self) -> float:
         """The share of the file that has been read."""
