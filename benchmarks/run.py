@@ -4,6 +4,7 @@ python -m benchmarks.run MNIST_FOLDER [--peers PYTHON] [--only WORD] [--runs N]
 """
 
 import argparse
+import compileall
 import gzip
 import os
 import shlex
@@ -147,6 +148,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="the jobs with this in their name")
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
+    compileall.compile_dir(ROOT / "nncli", quiet=1)  # as pip has compiled the other tools
     with tempfile.TemporaryDirectory() as name:
         os.environ["XDG_STATE_HOME"] = name
         prepare(folder := Path(name), options.mnist)

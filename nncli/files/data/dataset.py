@@ -125,8 +125,11 @@ class Dataset:
                 limits.HELD_VALUES.check(size)
         rows, inputs, labels, _ = zip(*batches, strict=True)
         joined = np.concatenate(labels) if self.has_labels else None
-        by_rows = np.empty((sum(map(len, rows)), self.source.width), np.result_type(*inputs))
-        return Batch(np.concatenate(rows), np.concatenate(inputs, out=by_rows), joined)
+        held = self.source.held
+        if held is None or held.size > size:  # larger where rows were left out
+            by_rows = np.empty((sum(map(len, rows)), self.source.width), np.result_type(*inputs))
+            held = np.concatenate(inputs, out=by_rows)
+        return Batch(np.concatenate(rows), held, joined)
 
     def targets(self, batch: Batch, network: Network | None = None) -> Array:
         """(rows, outputs). `network` is the dataset's own, after its outputs were given names."""

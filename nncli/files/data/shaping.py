@@ -39,6 +39,7 @@ def array_source(array: Array, network: Network) -> Source:
         misfit=misfit,
         picture_size=image.size if image else None,
         rows=len(rows),
+        held=_held(rows, image),
     )
 
 
@@ -58,6 +59,14 @@ def _with_row_axis(array: Array, network: Network) -> Array:
     else:
         single = array.size == network.inputs
     return array[np.newaxis] if single else array
+
+
+def _held(rows: Array, image: Image | None) -> Array | None:
+    """The rows, if they will do without a copy. A mapped file could change during training."""
+    in_order = rows.flags.c_contiguous and not (image and image.order == "column")
+    if in_order and rows.flags.aligned and not isinstance(rows, np.memmap):
+        return np.asarray(rows).reshape(len(rows), -1)
+    return None
 
 
 def _chunks(rows: Array, image: Image | None) -> Iterator[Chunk]:

@@ -33,6 +33,7 @@ class Source(NamedTuple):
     picture_size: tuple[int, int] | None = None
     rows: int | None = None  # where it is known without reading them
     column_names: tuple[str, ...] = ()  # of a table's inputs, or their numbers, for messages
+    held: Array | None = None  # all the chunks' numbers, where they are in memory as one array
 
 
 def kind_of(reference: str) -> Literal["array", "picture", "idx", "table"]:

@@ -9,6 +9,7 @@ from nncli.engine.activations import Activation
 from nncli.engine.network import Image, Layer, Network
 from nncli.errors import InputError
 from nncli.files.data import DataOptions, read_rows
+from nncli.files.data.dataset import Dataset
 
 NETWORK = Network((Layer.untrained(3, 6, Activation("softmax")),))
 PICTURES = np.arange(60, dtype=np.uint8).reshape(10, 2, 3)
@@ -84,6 +85,20 @@ def test_arrays_that_do_not_fit(tmp_path, array, message):
     np.save(tmp_path / "x.npy", array)
     with pytest.raises(InputError, match=message):
         read_rows(str(tmp_path / "x.npy"), replace(NETWORK, image=Image((2, 3))), SCALED, None)
+
+
+def test_an_array_in_memory_is_copied_only_to_leave_rows_out():
+    array, options = np.arange(18.0).reshape(3, 6), DataOptions(skip_incomplete=True)
+    assert np.shares_memory(Dataset(array, NETWORK, options).whole().inputs, array)
+    array[1, 2] = np.nan
+    assert Dataset(array, NETWORK, options).whole().inputs[:, 0].tolist() == [0, 12]
+
+
+def test_a_file_that_changes_leaves_the_rows_as_they_were_read(tmp_path):
+    np.save(tmp_path / "x.npy", PICTURES)
+    inputs = Dataset(str(tmp_path / "x.npy"), NETWORK, SCALED).whole().inputs
+    np.save(tmp_path / "x.npy", PICTURES * 0)
+    assert inputs.ravel().tolist() == [*range(60)]
 
 
 def test_data_and_labels_inside_a_mat_file(tmp_path):
