@@ -45,6 +45,7 @@ class Table:
             start = b"".join(block.data for block in islice(self._blocks(), 2))
             self.layout = find_layout(start, values)
         self.header, self.width = self.layout.header, self.layout.width
+        self._keys = list(map(str, range(self.width)))  # a header's names may repeat
 
     def column_name(self, column: int) -> str:
         return (self.header[column] if self.header else "") or str(column + 1)
@@ -53,8 +54,10 @@ class Table:
         """The columns `numbers` as numbers, and the column `text` as it is written."""
         # Pixels and counts parse a third faster as integers.
         whole = all(row[column].isdigit() for row in self.layout.sample for column in numbers)
-        types = [pa.uint16()] * whole + [pa.float64()]
-        return _in_parallel(partial(self._chunk, numbers, text, types), self._body())
+        kinds = [pa.uint16()] * whole + [pa.float64()]
+        words = {} if text is None else {text: pa.string()}
+        tries = [self._converting(dict.fromkeys(numbers, kind) | words) for kind in kinds]
+        return _in_parallel(partial(self._chunk, numbers, text, tries), self._body())
 
     def rows(self, columns: Sequence[int]) -> Iterator[list[str]]:
         """The cells of some columns as they are written."""
@@ -99,45 +102,47 @@ class Table:
             yield block
 
     def _chunk(
-        self, numbers: Sequence[int], text: int | None, types: list[Any], block: Block
+        self, numbers: Sequence[int], text: int | None, tries: list[Any], block: Block
     ) -> Chunk:
         columns = [*numbers, *([] if text is None else [text])]
         ragged: list[int] = []
-        for number_type in types if numbers else ():
+        for converting in tries if numbers else ():
             with suppress(pa.ArrowInvalid):
-                column_types = [number_type] * len(numbers) + [pa.string()]
-                table = self._parse(block.data, dict(zip(columns, column_types, strict=False)))
+                table = self._parse(block.data, converting)
                 values = _matrix(table.select(range(len(numbers))))
                 break
         else:  # some cell is no plain number, or some row is of another length
             table, ragged = self._parse_as_text(block, columns)
             values = self._numbers(table.columns[: len(numbers)], len(table))
-        words = None if text is None else _words(table.columns[-1])
+        words = None if text is None else _words(table.column(len(numbers)))
         if ragged:  # they keep their places, as rows with nothing in them
             places = np.array(ragged) - np.arange(len(ragged))
             values = np.insert(values, places, np.nan, axis=0)
             words = None if words is None else np.insert(words, places, "")
         return Chunk(values, words, block.done, partial(self._fault, block, numbers))
 
-    def _parse(self, data: bytes, types: dict[int, Any], on_ragged: Any = None) -> Any:
+    def _converting(self, types: dict[int, Any]) -> Any:
+        """Arrow's options for reading these columns as these types."""
+        wanted = {self._keys[column]: kind for column, kind in types.items()}
+        return csv.ConvertOptions(
+            column_types=wanted,
+            include_columns=list(wanted),
+            null_values=[],
+            decimal_point=self.layout.decimal,
+        )
+
+    def _parse(self, data: bytes, converting: Any, on_ragged: Any = None) -> Any:
         separator = self.layout.separator
         if separator == " ":
             data = b"\n".join(b" ".join(line.split()) for line in data.splitlines())
         data = data or b"\n"
-        wanted = {str(column): kind for column, kind in types.items()}
-        names = list(map(str, range(self.width)))
         return csv.read_csv(
             pa.py_buffer(data),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            csv.ReadOptions(column_names=self._keys, use_threads=False, block_size=len(data) + 1),
             csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
             ),
-            csv.ConvertOptions(
-                column_types=wanted,
-                include_columns=list(wanted),
-                null_values=[],
-                decimal_point=self.layout.decimal,
-            ),
+            converting,
         )
 
     def _parse_as_text(self, block: Block, columns: Sequence[int]) -> tuple[Any, list[int]]:
@@ -152,7 +157,8 @@ class Table:
         with parsing(self.path, "a table"):
             lines = decoded(block.data).encode().splitlines()
             data = b"\n".join(filter(re.compile(rb"[^%s]" % blank).search, lines))
-            return self._parse(data, dict.fromkeys(columns, pa.string()), set_aside), ragged
+            as_text = self._converting(dict.fromkeys(columns, pa.string()))
+            return self._parse(data, as_text, set_aside), ragged
 
     def _numbers(self, columns: list[Any], rows: int) -> Array:
         """Columns of text as numbers, with NaN for a cell that is not clearly one."""
