@@ -22,6 +22,7 @@ NNCLI = Path(sys.executable).with_name("nncli")
 SGD = "--optimizer sgd --lr 0.1 --epochs 5 --input-scale 1/255 -o trained.yaml --force"
 SGD += " --activation relu,softmax"
 MNIST = "train-images-idx3-ubyte.gz", "train-labels-idx1-ubyte.gz"
+NO_ZEROS = "no-zeros.gz"  # nncli skips inputs that are 0, which other data may not have
 
 
 class Job(NamedTuple):
@@ -31,12 +32,12 @@ class Job(NamedTuple):
     runs: int = 1  # times the usual number
 
 
-def training(hidden: list[int], batch: int) -> Job:
+def training(hidden: list[int], batch: int, images: str = MNIST[0]) -> Job:
     name = "-".join(map(str, [784, *hidden, 10]))
-    job = f"{' '.join(MNIST)} --batch-size {batch} --hidden {' '.join(map(str, hidden))}"
+    job = f"{images} {MNIST[1]} --batch-size {batch} --hidden {' '.join(map(str, hidden))}"
     return Job(
-        f"`train` {name}, batch {batch}",
-        f"train {name} {MNIST[0]} --labels {MNIST[1]} --batch-size {batch} {SGD}",
+        f"`train` {name}, batch {batch}" + ", no pixel 0" * (images == NO_ZEROS),
+        f"train {name} {images} --labels {MNIST[1]} --batch-size {batch} {SGD}",
         {"scikit-learn": f"train_sklearn.py {job}", "PyTorch": f"train_torch.py {job}"},
     )
 
@@ -71,6 +72,7 @@ JOBS = [
     ),
     training([16, 16], 32),
     training([128], 128),
+    training([128], 128, NO_ZEROS),
     Job(
         "`check`, Mazur's working",
         "check mazur.yaml --got working.yaml",
@@ -88,6 +90,8 @@ def prepare(folder: Path, mnist: Path) -> None:
         np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=offset)
         for name, offset in zip(MNIST, (16, 8), strict=True)
     )
+    with gzip.open(folder / MNIST[0]) as images, gzip.open(folder / NO_ZEROS, "wb", 6) as raised:
+        raised.write(images.read(16) + np.maximum(pixels, 1).tobytes())
     table = np.c_[labels, pixels.reshape(-1, 784)]
     header = ",".join(["label", *(f"pixel{k}" for k in range(784))])
     np.savetxt(folder / "mnist.csv", table, "%d", ",", header=header, comments="")
