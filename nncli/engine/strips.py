@@ -74,8 +74,9 @@ class Strip:
 
 @np.errstate(all="ignore")
 def _narrowed(step: Step, inputs: slice) -> Step:
+    """The step for these inputs alone, in its quickest form."""
     operand = step.operand[inputs] if step.operand.size > 1 else step.operand
-    if step.operation == "divide":  # which is three times slower
+    if step.operation == "divide":
         return Step("multiply", np.asarray(1 / operand))
     return Step(step.operation, operand)
 
