@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from importlib.util import find_spec
 from queue import SimpleQueue
 from threading import Thread
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -92,15 +93,16 @@ def threads_for(network: Network, rows: int) -> Iterator[Threads]:
     with threadpool_limits(1, user_api="blas"):
         if largest < WORTH_SHARING:
             if largest >= _WORTH_WARMING:
-                _warm_up()
+                _warm_up("alone")
             yield Threads(_dot)
             return
         with closing(Helper()) as helper:
-            helper.together(_warm_up, _warm_up)
+            helper.together(lambda: _warm_up("ours"), lambda: _warm_up("theirs"))
             yield Threads(helper.matmul, helper)
 
 
-def _warm_up() -> Array:
+@cache  # buffers last as long as the process
+def _warm_up(thread: Literal["alone", "ours", "theirs"]) -> Array:
     """Until a large product has filled OpenBLAS's buffer, small ones can take twice as long."""
     square = np.ones((512, 512), np.float32)
-    return square @ square
+    return np.asarray((square @ square)[0, 0])
