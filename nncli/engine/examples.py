@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from nncli.engine import Array
-from nncli.engine.scaling import Scaling
+from nncli.engine.scaling import Scaling, scale
 
 _PORTION_VALUES = 2**17
 
@@ -39,6 +39,4 @@ def in_parts(values: Array, size: int) -> Iterator[Array]:
 def scaled(inputs: Array, scaling: Scaling, dtype: DTypeLike) -> Array:
     """`inputs` may be overwritten."""
     x = inputs.astype(np.result_type(inputs, dtype), copy=False)  # a timestamp needs all its digits
-    for step in scaling:
-        step(x, out=x)
-    return np.asarray(x, dtype)
+    return np.asarray(scale(scaling, x, out=x), dtype)

@@ -33,9 +33,9 @@ class Step(NamedTuple):
 Scaling = tuple[Step, ...]
 
 
-def scale(scaling: Scaling, x: Array, careful: bool = False) -> Array:
+def scale(scaling: Scaling, x: Array, careful: bool = False, out: Array | None = None) -> Array:
     for step in scaling:
-        result = step(x)
+        result = step(x, out)
         if careful:
             adds = step.operation in ("add", "subtract")
             result = settle(result, np.abs(result) + adds * np.abs(step.operand))

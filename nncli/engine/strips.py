@@ -16,7 +16,7 @@ from nncli.engine.costs import Cost
 from nncli.engine.examples import Examples, in_parts, scaled
 from nncli.engine.learner import Learner
 from nncli.engine.network import Layer, Network
-from nncli.engine.optimizers import OPTIMIZERS
+from nncli.engine.optimizers import OPTIMIZERS, SGD
 from nncli.engine.scaling import Scaling, Step, scale
 from nncli.engine.schedule import Schedule
 from nncli.engine.threads import WORTH_SHARING, Helper, our_share
@@ -65,10 +65,11 @@ class Strip:
         if not self.owed:
             return
         (deltas, rate), (x, used), self.owed = self.owed, self._batch, None
+        gradient = x.T @ deltas
         if used is None:
-            self._optimizer.step(x.T @ deltas, rate)
+            self._optimizer.step(gradient, rate)
         else:
-            self._weights -= x.T @ (deltas * rate)
+            SGD(self._weights, unit=1).step(gradient, rate)
             self.kernel[used] = self._weights
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from nncli.document.charts import Axis, Gallery, Grid, Maps
 from nncli.engine import Array
 from nncli.engine.activations import log_softmax
+from nncli.engine.examples import in_parts
 from nncli.engine.forward import forward, rows_at_once
 from nncli.worked.data import short
 from nncli.worked.sheet import Page
@@ -74,8 +75,8 @@ def _favourites(page: Page, layers: list[int], data: Array) -> list[Gallery]:
     """The mean of the inputs that excite each neuron most."""
     network, size = page.network, rows_at_once(page.network)
     scores: dict[int, list[Array]] = {layer: [] for layer in layers}
-    for start in range(0, len(data), size):
-        trace = forward(network, data[start : start + size].astype(np.float64), careful=False)
+    for rows in in_parts(data, size):
+        trace = forward(network, rows.astype(np.float64), careful=False)
         for layer, parts in scores.items():
             # z still tells inputs apart where a has saturated, but a softmax's z is only relative.
             z = trace.z[layer]
